@@ -1,0 +1,1 @@
+"""Baseline models, from training to a packaged submission."""

@@ -1,0 +1,1 @@
+"""File formats, task kinds, statistics, figures and the sandbox."""

@@ -1,0 +1,25 @@
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+class InputError(Exception):
+    """Input that cannot be used. The text is for whoever supplied it: what, where, what to do."""
+
+
+@dataclass(frozen=True)
+class Problem:
+    """One fault in a dataset. Excluding `images`, if there are any, settles it."""
+
+    message: str
+    images: tuple[str, ...] = ()
+
+
+def some(names: Iterable[str], limit: int = 5) -> str:
+    """The first few names, for a message that stays readable when thousands are at fault."""
+    listed = list(names)
+    rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
+    return ", ".join(listed[:limit]) + rest
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

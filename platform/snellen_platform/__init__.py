@@ -1,0 +1,1 @@
+"""The web platform, its workers and the `snellen` command."""
