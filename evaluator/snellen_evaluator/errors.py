@@ -1,4 +1,4 @@
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 
@@ -23,3 +23,14 @@ def some(names: Iterable[str], limit: int = 5) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def refuse(problems: Sequence[Problem]) -> None:
+    """Raise the first problem, if there is one, and say what else is at fault."""
+    if not problems:
+        return
+    message, rest = problems[0].message, problems[1:]
+    if rest:
+        images = some(dict.fromkeys(image for problem in rest for image in problem.images))
+        message += f" {count(len(rest), 'more problem')}{f' ({images})' if images else ''}."
+    raise InputError(message)

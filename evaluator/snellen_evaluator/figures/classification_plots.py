@@ -1,0 +1,54 @@
+"""Which figures a classifier has, and their captions."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from numpy.typing import NDArray
+
+from snellen_evaluator.figures import Plot, deferred
+
+# The cost of the test itself, in true positives per person tested.
+TEST_HARM = 0.02
+
+
+def classification_plots(
+    stats: Mapping[str, NDArray[Any]], labels: list[int], positive_from: int | None
+) -> list[Plot]:
+    def plot(key: str, title: str, caption: str, *arguments: Any) -> Plot:
+        draw = deferred("classification", key.replace("-", "_"), stats["truth"], *arguments)
+        return Plot(key, title, caption, draw)
+
+    caption = "Images by true and predicted grade, shaded by their share of the true grade."
+    plots = [plot("confusion", "Confusion matrix", caption, stats["answer"], labels)]
+    if "probabilities" not in stats:
+        return plots
+    probabilities, binary = stats["probabilities"], len(labels) == 2
+    each = (
+        f"Grade {labels[1]} against grade {labels[0]}" if binary else "Each grade against the rest"
+    )
+    whose = f"grade {labels[1]}" if binary else "the likeliest grade"
+    plots += [
+        plot("roc", "ROC curves", f"{each}, with AUROC.", probabilities, labels),
+        plot(
+            "precision-recall",
+            "Precision-recall curves",
+            f"{each}, with average precision.",
+            probabilities,
+            labels,
+        ),
+        plot(
+            "reliability",
+            "Reliability",
+            f"The probability given to {whose} against how often it was the truth, in ten equal "
+            "bins. A calibrated model lies on the diagonal.",
+            probabilities,
+        ),
+    ]
+    if (cut := labels[1] if binary else positive_from) is not None:
+        caption = (
+            f"Net benefit of acting when the probability of grade {cut} or above reaches the "
+            f"threshold, without and with a test harm of {TEST_HARM}."
+        )
+        arguments = (probabilities, labels.index(cut), TEST_HARM)
+        plots.append(plot("decision", "Decision curve", caption, *arguments))
+    return plots

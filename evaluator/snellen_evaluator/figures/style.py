@@ -1,0 +1,59 @@
+"""The look that every figure shares. Nothing here changes matplotlib's global settings."""
+
+from collections.abc import Sequence
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from snellen_evaluator.resampling import Floats
+
+# Okabe and Ito's palette, which stays distinct under colour blindness.
+BLUE, ORANGE, GREEN, VERMILION = "#0072B2", "#E69F00", "#009E73", "#D55E00"
+SERIES = (BLUE, ORANGE, GREEN, VERMILION, "#CC79A7", "#56B4E9", "#000000")
+DASHES = ("-", "--", "-.", ":")
+INK, GREY, FAINT = "#222222", "#777777", "#E6E6E6"
+SMALL = 9
+
+
+def canvas(
+    x: str = "", y: str = "", *, width: float = 4.8, height: float = 4.2
+) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(width, height), layout="constrained")
+    axes = figure.add_subplot()
+    axes.set_xlabel(x, color=INK, parse_math=False)
+    axes.set_ylabel(y, color=INK, parse_math=False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(GREY)
+    axes.tick_params(color=GREY, labelcolor=INK, labelsize=SMALL)
+    axes.set_axisbelow(True)
+    return figure, axes
+
+
+def named_rows(names: Sequence[str], x: str, *, row_height: float = 0.3) -> tuple[Figure, Axes]:
+    """A canvas with a row for each name, from the top down, that grows to fit them."""
+    shown = [_shorten(name) for name in names]
+    width = 4.6 + 0.085 * max(map(len, shown), default=0)
+    figure, axes = canvas(x, width=width, height=1.1 + row_height * len(names))
+    axes.set_yticks(range(len(names)), shown, parse_math=False)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x", color=FAINT)
+    return figure, axes
+
+
+def points(axes: Axes, x: Floats, y: Floats) -> None:
+    # Thousands of vector points would make a page slow.
+    many = len(x) > 2000
+    size, alpha = (4, 0.2) if many else (16, 0.55)
+    axes.scatter(x, y, s=size, color=BLUE, alpha=alpha, linewidths=0, rasterized=many, zorder=2)
+
+
+def legend_below(figure: Figure, columns: int) -> None:
+    figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=SMALL)
+
+
+def _shorten(name: str, limit: int = 40) -> str:
+    """Both ends are kept, since the names of related entries often differ only at the end."""
+    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    return name if len(name) <= limit else f"{name[: limit - 13]}…{name[-12:]}"

@@ -1,0 +1,207 @@
+"""CSV, TSV and xlsx as people save them, turned into a header and rows of text."""
+
+import csv
+import io
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from snellen_evaluator.errors import InputError
+from snellen_evaluator.files.archives import open_zip
+
+MAX_BYTES = 100 << 20
+MAX_ROWS = 1_000_000
+MAX_COLUMNS = 1000
+MAX_SHEET_CELLS = 20_000_000
+# A header is looked for this far down, below any title.
+_TOP_ROWS = 30
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_CELL_ADDRESS = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)(\d{1,9})""")
+
+Row = tuple[int, list[str]]  # With its number, as a spreadsheet shows it.
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    # Lower-case names, with underscores for spaces. Cells are stripped text.
+    columns: dict[str, Sequence[str]]
+    row_numbers: Sequence[int]
+    semicolons: bool = False
+
+    def place(self, row: int) -> str:
+        return f"{self.name}, row {self.row_numbers[row]}"
+
+    def numbers(self, column: str) -> list[float]:
+        """The column's values; NaN for a cell that is no finite number."""
+        cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in self.columns[column]]
+        numeric = {row: cell for row, cell in enumerate(cells) if _DECIMAL.fullmatch(cell)}
+        if commas := [row for row, cell in numeric.items() if "," in cell]:
+            mixed = any("." in cell for cell in numeric.values())
+            grouped = all(_GROUPED.fullmatch(cells[row]) for row in commas)
+            if mixed or (grouped and not self.semicolons):
+                raise InputError(
+                    f"{self.place(commas[0])}: the comma in {quote(cells[commas[0]])} could mark "
+                    f"decimals or thousands. Write all of {quote(column)} with decimal points."
+                )
+        values = [math.nan] * len(cells)
+        for row, cell in numeric.items():
+            if math.isfinite(value := float(cell.replace(",", "."))):
+                values[row] = value
+        return values
+
+
+def column_name(text: str) -> str:
+    return re.sub(r"\s+", "_", text.strip().lower())
+
+
+def quote(cell: str) -> str:
+    """A cell for a message: short, on one line and free of control characters."""
+    return repr(cell if len(cell) <= 40 else cell[:40] + "…")
+
+
+def read_table(path: Path, *, name: str, is_key: Callable[[str], bool]) -> Table:
+    """`is_key` knows a column name that marks the header, however many titles are above it."""
+    if not path.is_file():
+        fault = "is a folder" if path.is_dir() else "does not exist"
+        raise InputError(f"{name} {fault}. Give a CSV, TSV or xlsx table.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{name} is too large. The limit for a table is {MAX_BYTES >> 20} MB.")
+    data = path.read_bytes()
+    if data.startswith(b"PK\x03\x04"):
+        return _tabulate(name, _sheet_rows(path, data, name, is_key), is_key)
+    text = _decode(data, name)
+    try:
+        delimiter = _delimiter(text)
+        rows = _filled(_split(text, delimiter), name)
+    except csv.Error as error:
+        raise InputError(f"{name} cannot be read as CSV ({error}). Check its quotes.") from error
+    return _tabulate(name, rows, is_key, semicolons=delimiter == ";")
+
+
+def _decode(data: bytes, name: str) -> str:
+    from charset_normalizer import from_bytes
+
+    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, chunk_size=128).best()
+    if match is None or "\0" in str(match):
+        raise InputError(f"{name} is not a table. Save it as CSV or xlsx.")
+    return str(match)
+
+
+def _split(text: str, delimiter: str) -> Iterator[list[str]]:
+    return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+
+
+def _delimiter(text: str) -> str:
+    """The one that splits most of the first rows. Commas come last: they may be decimal marks."""
+
+    def rows_split(delimiter: str) -> int:
+        rows = islice(_split(text[:100_000], delimiter), 4 * _TOP_ROWS)
+        return sum(len(row) > 1 for row in rows)
+
+    split = {delimiter: rows_split(delimiter) for delimiter in "\t;|,"}
+    return next(mark for mark, rows in split.items() if rows >= 0.7 * max(split.values()))
+
+
+def _filled(rows: Iterable[Iterable[str]], name: str) -> list[Row]:
+    kept = []
+    for number, row in enumerate(rows, 1):
+        cells = [cell.strip() for cell in row]
+        while cells and not cells[-1]:
+            cells.pop()
+        if number > MAX_ROWS + _TOP_ROWS or len(cells) > MAX_COLUMNS:
+            raise InputError(
+                f"{name} is too large. The limit is {MAX_ROWS:,} rows of {MAX_COLUMNS:,} columns."
+            )
+        if cells:
+            kept.append((number, cells))
+    return kept
+
+
+def _sheet_rows(path: Path, data: bytes, name: str, is_key: Callable[[str], bool]) -> list[Row]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    _check_workbook(path, name)
+    sheets = {}
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        for title in book.sheet_names:
+            cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            if rows := _filled((map(_cell_text, row) for row in cells), name):
+                sheets[title] = rows
+    except CalamineError as error:
+        raise InputError(f"{name} is not a readable workbook. Save it again as xlsx.") from error
+    keyed = [title for title, rows in sheets.items() if _keyed_header(rows, is_key) is not None]
+    titles = keyed or list(sheets)
+    if len(titles) > 1:
+        listed = ", ".join(map(quote, titles[:5]))
+        raise InputError(f"{name} has several sheets that could be meant ({listed}). Keep one.")
+    return sheets[titles[0]] if titles else []
+
+
+def _check_workbook(path: Path, name: str) -> None:
+    """A sheet is loaded as a full grid, so one far-off cell could take all memory."""
+    too_large = InputError(f"{name} is too large for a workbook. Save the table as CSV.")
+    with open_zip(path, name=name) as archive:
+        if not any(part.name == "workbook.xml" for part in archive.files):
+            raise InputError(f"{name} is a zip, not a table. Give a CSV, TSV or xlsx file.")
+        if sum(info.file_size for info in archive.files.values()) > 2 * MAX_BYTES:
+            raise too_large
+        rows = columns = 1
+        for part in archive.files:
+            for address in _CELL_ADDRESS.finditer(archive.read(part)):
+                rows = max(rows, int(address[2]))
+                columns = max(columns, 26 ** min(len(address[1]), 4))
+        if rows * columns > MAX_SHEET_CELLS:
+            raise too_large
+
+
+def _cell_text(cell: object) -> str:
+    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+
+
+def _keyed_header(rows: list[Row], is_key: Callable[[str], bool]) -> int | None:
+    for at, (_, cells) in enumerate(rows[:_TOP_ROWS]):
+        if len(cells) > 1 and any(is_key(column_name(cell)) for cell in cells):
+            return at
+    return None
+
+
+def _tabulate(
+    name: str, rows: list[Row], is_key: Callable[[str], bool], *, semicolons: bool = False
+) -> Table:
+    if not rows:
+        raise InputError(f"{name} is empty. It needs a header row and a row for each image.")
+    start = _keyed_header(rows, is_key)
+    if start is None:
+        widths = [len(cells) for _, cells in rows[: 4 * _TOP_ROWS]]
+        usual = sorted(widths)[len(widths) // 2]
+        start = next(at for at, width in enumerate(widths) if width >= usual)
+    header = [column_name(cell) for cell in rows[start][1]]
+    body = rows[start + 1 :]
+    if not body:
+        raise InputError(f"{name} has no rows below its header. Add a row for each image.")
+    for number, cells in body:
+        if len(cells) > len(header):
+            raise InputError(
+                f"{name}, row {number}: {len(cells)} cells, but the header has {len(header)}. "
+                "Name every column, and quote any cell that holds a comma."
+            )
+        cells += [""] * (len(header) - len(cells))
+    columns: dict[str, Sequence[str]] = {}
+    cells_by_column = zip(*(cells for _, cells in body), strict=True)
+    for at, (title, column) in enumerate(zip(header, cells_by_column, strict=True)):
+        if not (title or any(column)):
+            continue
+        title = title or f"unnamed:_{at}"  # As pandas names an index that it reads back.
+        if title in columns:
+            raise InputError(
+                f"{name}, row {rows[start][0]}: two columns are called {quote(title)}. Rename one."
+            )
+        columns[title] = column
+    return Table(name, columns, [number for number, _ in body], semicolons)

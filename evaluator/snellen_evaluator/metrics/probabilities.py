@@ -1,0 +1,145 @@
+"""Discrimination, calibration and net benefit of predicted probabilities."""
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from snellen_evaluator.metrics.confusion import Measured, macro
+from snellen_evaluator.resampling import Floats, Indices, Weights, ratio
+
+Flags = NDArray[np.bool_]
+Counts = NDArray[np.float32]
+
+CALIBRATION_BINS = 10
+
+
+def likeliest(probabilities: Floats) -> Indices:
+    """The most probable class of each case; of equals, the more severe."""
+    classes: Indices = probabilities.shape[1] - 1 - probabilities[:, ::-1].argmax(axis=1)
+    return classes
+
+
+def area_metrics(
+    truth: Indices, probabilities: Floats, weights: Weights, *, auprc: bool
+) -> Measured:
+    """One-vs-rest AUROC and, if asked, average precision."""
+    columns = enumerate(probabilities.T)
+    areas = np.stack([_areas(truth == k, scores, weights, auprc) for k, scores in columns], axis=1)
+    by_class = dict(zip(("auroc", "auprc"), areas[1:], strict=False))
+    return {key: macro(values, areas[0] > 0) for key, values in by_class.items()}, by_class
+
+
+def _areas(positive: Flags, scores: Floats, weights: Weights, auprc: bool) -> Floats:
+    """Rows: the weight of the positives, AUROC and perhaps average precision.
+
+    Only the scores of positives are thresholds that matter. Cases are binned between those
+    once, and each resample only reweighs the bins.
+    """
+    levels = np.unique(-scores[positive])
+    size = len(levels)
+    group = np.searchsorted(levels, -scores)
+    tied = ~positive & (np.append(levels, np.inf)[group] == -scores)
+    tied_levels, tie = np.unique(group[tied], return_inverse=True)
+    group[positive] += size + 1
+    group[tied] = 2 * size + 1 + tie
+
+    def reduce(counts: Counts) -> Floats:
+        above, found, level = (
+            counts[: size + 1],
+            counts[size + 1 : 2 * size + 1],
+            counts[2 * size + 1 :],
+        )
+        above[tied_levels] += level
+        _accumulate(above)
+        false_alarms, negatives = above[:-1], above[-1]
+        positives = found.sum(axis=0).astype(np.float64)
+        outranked = _dot(found, false_alarms) - _dot(found[tied_levels], level) / 2
+        rows = [positives, 1 - ratio(outranked, positives * negatives)]
+        if auprc:
+            hits = _accumulate(found.copy())
+            precision = np.divide(hits, np.maximum(hits + false_alarms, 1), dtype=np.float64)
+            rows.append(ratio(_dot(found, precision), positives))
+        return np.array(rows)
+
+    return weights.count(group, 2 * size + 1 + len(tied_levels), reduce)
+
+
+def _dot(first: NDArray[Any], second: NDArray[Any]) -> Floats:
+    sums: Floats = np.einsum("ij,ij->j", first, second, dtype=np.float64)
+    return sums
+
+
+def _accumulate(rows: Counts) -> Counts:
+    """A running sum down the rows, in place. `cumsum` goes cell by cell and is far slower."""
+    step = max(1, int(len(rows) ** 0.5))
+    runs = rows[: len(rows) // step * step].reshape(-1, step, rows.shape[1])
+    for before, row in pairwise(runs.swapaxes(0, 1)):
+        row += before
+    for before, run in pairwise([*runs, *rows[len(runs) * step :, None]]):
+        run += before[-1]
+    return rows
+
+
+def calibration_metrics(
+    truth: Indices, probabilities: Floats, weights: Weights
+) -> dict[str, Floats]:
+    confidence, outcome = calibration_pairs(truth, probabilities)
+    if probabilities.shape[1] == 2:
+        squared = (confidence - outcome) ** 2
+    else:
+        squared = ((probabilities - np.eye(probabilities.shape[1])[truth]) ** 2).sum(axis=1)
+    in_bin = calibration_bin(confidence) == np.arange(CALIBRATION_BINS)[:, None]
+    sums = weights.total(np.vstack([np.ones(len(truth)), squared, in_bin * (outcome - confidence)]))
+    return {"brier": ratio(sums[1], sums[0]), "ece": ratio(np.abs(sums[2:]).sum(axis=0), sums[0])}
+
+
+def calibration_pairs(truth: Indices, probabilities: Floats) -> tuple[Floats, Flags]:
+    """A probability and whether it came true: the positive class's of two, else the top one's."""
+    if probabilities.shape[1] == 2:
+        return probabilities[:, 1], truth == 1
+    return probabilities.max(axis=1), likeliest(probabilities) == truth
+
+
+def calibration_bin(confidence: Floats, bins: int = CALIBRATION_BINS) -> Indices:
+    """Equal bins that include their upper edge."""
+    return np.searchsorted(np.arange(1, bins) / bins, confidence)
+
+
+def reliability(
+    confidence: Floats, outcome: Flags, bins: int = CALIBRATION_BINS
+) -> tuple[Floats, Floats, Indices]:
+    """For each bin that has cases: mean probability, share that came true, and count."""
+    which = calibration_bin(confidence, bins)
+    counts = np.bincount(which)
+    used = counts > 0
+    stated, observed = (np.bincount(which, v)[used] / counts[used] for v in (confidence, outcome))
+    return stated, observed, counts[used]
+
+
+def calls(positive: Flags, scores: Floats, thresholds: Floats) -> tuple[Indices, Indices]:
+    """How many positives and how many negatives score at least each threshold."""
+    hits, false_alarms = (
+        len(side) - np.searchsorted(np.sort(side), thresholds)
+        for side in (scores[positive], scores[~positive])
+    )
+    return hits, false_alarms
+
+
+def roc_curve(positive: Flags, scores: Floats) -> tuple[Floats, Floats]:
+    """False and true positive rates, from (0, 0) to (1, 1)."""
+    hits, false_alarms = calls(positive, scores, np.append(np.unique(scores), np.inf)[::-1])
+    return ratio(false_alarms, false_alarms[-1]), ratio(hits, hits[-1])
+
+
+def precision_recall_curve(positive: Flags, scores: Floats) -> tuple[Floats, Floats]:
+    """Recall and precision at each distinct score, highest first."""
+    hits, false_alarms = calls(positive, scores, np.unique(scores)[::-1])
+    return ratio(hits, hits[-1]), ratio(hits, hits + false_alarms)
+
+
+def net_benefit(positive: Flags, scores: Floats, thresholds: Floats, harm: float = 0) -> Floats:
+    hits, false_alarms = calls(positive, scores, thresholds)
+    benefit: Floats = (hits - false_alarms * thresholds / (1 - thresholds)) / len(scores) - harm
+    return benefit
