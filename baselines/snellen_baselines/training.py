@@ -1,0 +1,126 @@
+"""From a labelled folder to a finished run."""
+
+import csv
+import hashlib
+from collections.abc import Collection, Hashable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from rich.console import Console
+
+from snellen_baselines import runs
+from snellen_baselines.packaging import package_bundle
+from snellen_baselines.photos import read_photos
+from snellen_baselines.portable.design import design_class
+from snellen_baselines.portable.recipe import Recipe
+from snellen_baselines.processes import Processes, join_processes
+from snellen_baselines.recipes import choose_recipe
+from snellen_baselines.split import hold_out
+from snellen_baselines.supervised import FineTuning, Lesson, LinearProbe
+from snellen_baselines.trainer import Trainer
+from snellen_baselines.validation import Validation
+from snellen_baselines.weights import initial_network
+from snellen_evaluator.cases import Truth
+from snellen_evaluator.challenge.spec import DatasetSpec
+from snellen_evaluator.challenge.survey import Survey, survey
+from snellen_evaluator.errors import InputError, count, refuse, some
+from snellen_evaluator.kinds.rules import Rules
+
+
+def train(
+    rules: Rules[Any], data: DatasetSpec, recipe: Recipe, out: Path, *, quiet: bool = False
+) -> None:
+    """Train into the folder `out`. Called again, it resumes, or leaves a finished run as it is."""
+    if recipe.select not in (keys := ["score", *rules.catalogue()]):
+        raise InputError(f"There is no metric {recipe.select} to select on. Use {some(keys, 12)}.")
+    with join_processes() as processes:
+        _check_batch(recipe, processes)
+        console = Console(
+            stderr=True, quiet=quiet or not processes.first, markup=False, highlight=False
+        )
+        found, truth = _read(rules, data)
+        design = design_class(rules.kind).plan(recipe, rules, truth)
+        targets = design.targets(truth)
+        strata = {image: design.stratum(target) for image, target in targets.items()}
+        held_out = hold_out(strata, _ties(found, truth), recipe.validation_share, recipe.seed)
+        settings = {
+            **recipe.model_dump(mode="json"),
+            "rules": rules.model_dump(mode="json"),
+            "data": _digest(rules, found, truth, held_out),
+        }
+        runs.check_reusable(out, settings)
+        if runs.is_finished(out):
+            console.print(f"{out} has already finished.")
+            return
+
+        torch.manual_seed(recipe.seed)
+        network = initial_network(design)
+        learning = {image: targets[image] for image in targets if image not in held_out}
+        unit = "patient" if any(truth.patients or ()) else "photo (the truth names no patients)"
+        console.print(
+            f"Training {recipe.backbone} on {count(len(learning), 'photo')} ({processes.device}). "
+            f"{len(held_out):,} more are held out, by {unit}."
+        )
+        photos = (photo for _, photo in read_photos(map(found.files.__getitem__, targets), recipe))
+        rest = data.model_copy(update={"exclude": (*data.exclude, *_others(found, held_out))})
+        validation = Validation(rules, _read(rules, rest)[1])
+        lesson = Lesson(design, dict(zip(targets, photos, strict=True)), learning, validation)
+        objective = (LinearProbe if recipe.frozen else FineTuning)(lesson, network)
+        trainer = Trainer(objective, recipe, processes, console)
+        if processes.first:
+            runs.write_settings(out, settings)
+            _write_split(out, targets, held_out)
+        trainer.fit(out)
+
+
+def tiny_bundle(rules: Rules[Any], data: DatasetSpec, out: Path, **changes: Any) -> None:
+    """Train a small network from scratch, in seconds and with no download, and package it."""
+    with TemporaryDirectory() as run:
+        train(rules, data, choose_recipe(rules.kind, "tiny", **changes), Path(run), quiet=True)
+        package_bundle(Path(run), out)
+
+
+def _check_batch(recipe: Recipe, processes: Processes) -> None:
+    each, rest = divmod(recipe.batch_size, processes.size)
+    if rest:
+        raise InputError(f"--batch-size must be a multiple of the {processes.size} processes.")
+    # Its pooling branch gives batch normalisation one value per photo.
+    if each < 2 and recipe.decoder == "deeplabv3plus":
+        raise InputError(f"DeepLabV3+ needs a --batch-size of at least {2 * processes.size}.")
+
+
+def _read(rules: Rules[Any], data: DatasetSpec) -> tuple[Survey, Truth[Any]]:
+    found = survey(rules.kind, "train", rules, data)
+    refuse(found.problems)
+    assert found.truth
+    return found, found.truth
+
+
+def _others(found: Survey, held_out: Collection[str]) -> list[str]:
+    # By file name, since an id may itself end like one.
+    return [path.name for image, path in found.files.items() if image not in held_out]
+
+
+def _ties(found: Survey, truth: Truth[Any]) -> Iterator[tuple[str, Hashable]]:
+    for position, case in enumerate(truth.cases):
+        yield case.image, ("pixels", found.photos[case.image].fingerprint)
+        if truth.patients and truth.patients[position]:
+            yield case.image, ("patient", truth.patients[position])
+
+
+def _digest(rules: Rules[Any], found: Survey, truth: Truth[Any], held_out: Collection[str]) -> str:
+    """Of the pixels, the answers and the split, wherever their files lie."""
+    with TemporaryDirectory() as folder:
+        rules.write(truth.answers, truth.cases, path := Path(folder, "truth"))
+        digest = hashlib.sha256(path.read_bytes())
+    for case in truth.cases:
+        digest.update(f"{found.photos[case.image].fingerprint}{case.image in held_out}".encode())
+    return digest.hexdigest()
+
+
+def _write_split(out: Path, images: Collection[str], held_out: Collection[str]) -> None:
+    with (out / "split.csv").open("w", encoding="utf-8", newline="") as file:
+        rows = ((image, "validation" if image in held_out else "training") for image in images)
+        csv.writer(file).writerows([("image", "part"), *rows])
