@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 Answers = TypeVar("Answers")
 Size = tuple[int, int]
 
+PATIENT_COLUMNS = ("patient", "patient_id", "patientid", "patient-id")
+
 
 @dataclass(frozen=True, order=True)
 class Case:
@@ -29,7 +31,7 @@ class Truth(Generic[Answers]):
 
     @property
     def patients(self) -> tuple[str, ...] | None:
-        return self.columns.get("patient") or self.columns.get("patient_id")
+        return next((self.columns[name] for name in PATIENT_COLUMNS if name in self.columns), None)
 
 
 @dataclass(frozen=True)

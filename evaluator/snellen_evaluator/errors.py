@@ -18,11 +18,16 @@ def some(names: Iterable[str], limit: int = 5) -> str:
     """The first few names, for a message that stays readable when thousands are at fault."""
     listed = list(names)
     rest = f" and {len(listed) - limit:,} more" if len(listed) > limit else ""
-    return ", ".join(listed[:limit]) + rest
+    return printable(", ".join(listed[:limit])) + rest
 
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def printable(text: str) -> str:
+    """A user's text on one line, with nothing that a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
 
 
 def refuse(problems: Sequence[Problem]) -> None:
@@ -33,4 +38,4 @@ def refuse(problems: Sequence[Problem]) -> None:
     if rest:
         images = some(dict.fromkeys(image for problem in rest for image in problem.images))
         message += f" {count(len(rest), 'more problem')}{f' ({images})' if images else ''}."
-    raise InputError(message)
+    raise InputError(printable(message))

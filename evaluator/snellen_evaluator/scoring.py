@@ -1,6 +1,6 @@
 """From an entry's per-case statistics to its metrics, each with a 95% interval."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,10 +8,10 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from snellen_evaluator.errors import some
-from snellen_evaluator.kinds.rules import CaseStats, Rules
+from snellen_evaluator.kinds.rules import FEW_CASES, CaseStats, Rules
 from snellen_evaluator.resampling import Floats, Resamples, Weights
 
-__all__ = ["Estimate", "Record", "Resamples", "Scores", "estimates", "sample", "score"]
+__all__ = ["Estimate", "Resamples", "Scores", "score"]
 
 # With a larger share of undefined resamples, the interval is undefined.
 MAX_UNDEFINED = 0.05
@@ -36,6 +36,10 @@ class Scores:
     draws: Floats
     notes: tuple[str, ...]
 
+    @property
+    def contender(self) -> tuple[float | None, Floats]:
+        return self.metrics["score"].value, self.draws
+
 
 def score(
     rules: Rules[Any],
@@ -46,8 +50,10 @@ def score(
 ) -> Scores:
     """The score and every metric, or only `keys` beside the score."""
     samples = sample(rules, stats, resamples.weights, keys)
-    metrics = dict(zip(samples, estimates(np.array(list(samples.values()))), strict=True))
+    metrics = summarise(samples)
     notes = rules.cautions(stats)
+    if resamples.unit == "patient" and resamples.units < FEW_CASES:
+        notes.append(f"Under {FEW_CASES} patients: intervals may be too narrow.")
     if metrics["score"].value is None:
         missing = (rules.metric(key).title for key in rules.ranking if np.isnan(samples[key][0]))
         notes.append(f"The score is undefined, so it has no rank: {some(missing)} has no value.")
@@ -68,6 +74,10 @@ def sample(
     samples = {key: measured.get(key, undefined) for key in wanted}
     terms = np.array([weight * samples[key] for key, weight in rules.ranking.items()])
     return {"score": terms.sum(axis=0) / sum(rules.ranking.values())} | samples
+
+
+def summarise(samples: Mapping[str, Floats]) -> dict[str, Estimate]:
+    return dict(zip(samples, estimates(np.array(list(samples.values()))), strict=True))
 
 
 def estimates(samples: Floats) -> list[Estimate]:

@@ -3,7 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -16,7 +16,7 @@ class Plot:
     key: str
     title: str
     caption: str
-    draw: Callable[[], "Figure"]
+    draw: Callable[[], "Figure"] = field(compare=False)
 
 
 def deferred(module: str, function: str, *arguments: Any) -> Callable[[], "Figure"]:

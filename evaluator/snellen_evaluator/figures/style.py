@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from snellen_evaluator.errors import printable
 from snellen_evaluator.resampling import Floats
 
 # Okabe and Ito's palette, which stays distinct under colour blindness.
@@ -55,5 +56,5 @@ def legend_below(figure: Figure, columns: int) -> None:
 
 def _shorten(name: str, limit: int = 40) -> str:
     """Both ends are kept, since the names of related entries often differ only at the end."""
-    name = " ".join("".join(c if c.isprintable() else " " for c in name).split())
+    name = printable(name)
     return name if len(name) <= limit else f"{name[: limit - 13]}…{name[-12:]}"

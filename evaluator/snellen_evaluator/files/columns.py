@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from snellen_evaluator.cases import PATIENT_COLUMNS
 from snellen_evaluator.errors import InputError, Problem, some
 from snellen_evaluator.files.images import SUFFIXES, image_id
 from snellen_evaluator.files.tables import Table, column_name, quote, read_table
@@ -15,7 +16,7 @@ _IMAGE_NAMES = (
     re.compile(r"id|id_code|case|case_?id|name|path|no\.?"),
 )
 _PATIENT_FIELDS = frozenset(
-    {"patient", "patient_id", "age", "sex", "gender", "height", "weight", "eye", "split"}
+    {*PATIENT_COLUMNS, "age", "sex", "gender", "height", "weight", "eye", "split"}
     | {"data_center", "center", "centre", "site", "index", "level_0"}
 )
 _PREDICTION_WORDS = frozenset({"prediction", "predictions", "predicted", "pred", "answer"})
@@ -62,7 +63,7 @@ class Sheet:
     def fields(self, target: str | None = None) -> dict[str, Sequence[str]]:
         """The columns that say something about the image, its patient or where it was taken."""
         return {
-            "patient_id" if name in ("patientid", "patient-id") else name: cells
+            name: cells
             for name, cells in self.table.columns.items()
             if name != target and not name.startswith("unnamed:")
         }

@@ -9,7 +9,7 @@ from snellen_evaluator.files.columns import Sheet, read_sheet
 from snellen_evaluator.files.tables import quote
 
 # How R, pandas and spreadsheets write a blank. As a patient's id, it would join strangers.
-_BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null"})
+BLANKS = frozenset({"", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>"})
 
 
 @dataclass
@@ -32,7 +32,7 @@ class PatientFields:
             earlier = dict(self.cells.get(name, {}))
             column = self.cells.setdefault(name, {})
             for row, (image, cell) in enumerate(zip(sheet.images, cells, strict=True)):
-                if cell in _BLANKS:
+                if cell in BLANKS:
                     continue
                 if earlier.get(image, cell) != cell:
                     fault = f"{name} is {quote(cell)}, but {quote(earlier[image])} in another table"

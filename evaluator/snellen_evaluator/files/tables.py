@@ -19,8 +19,8 @@ MAX_SHEET_CELLS = 20_000_000
 # A header is looked for this far down, below any title.
 _TOP_ROWS = 30
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
-_DECIMAL = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_GROUPED = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
 _CELL_ADDRESS = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)(\d{1,9})""")
 
 Row = tuple[int, list[str]]  # With its number, as a spreadsheet shows it.
@@ -39,8 +39,9 @@ class Table:
 
     def numbers(self, column: str) -> list[float]:
         """The column's values; NaN for a cell that is no finite number."""
-        cells = [cell.replace("\N{MINUS SIGN}", "-") for cell in self.columns[column]]
-        numeric = {row: cell for row, cell in enumerate(cells) if _DECIMAL.fullmatch(cell)}
+        cells = self.columns[column]
+        values = list(map(number, cells))
+        numeric = {row: cells[row] for row, value in enumerate(values) if value == value}
         if commas := [row for row, cell in numeric.items() if "," in cell]:
             mixed = any("." in cell for cell in numeric.values())
             grouped = all(_GROUPED.fullmatch(cells[row]) for row in commas)
@@ -49,11 +50,13 @@ class Table:
                     f"{self.place(commas[0])}: the comma in {quote(cells[commas[0]])} could mark "
                     f"decimals or thousands. Write all of {quote(column)} with decimal points."
                 )
-        values = [math.nan] * len(cells)
-        for row, cell in numeric.items():
-            if math.isfinite(value := float(cell.replace(",", "."))):
-                values[row] = value
         return values
+
+
+def number(cell: str) -> float:
+    """NaN if the cell is no finite number. A comma marks decimals."""
+    text = cell.replace("\N{MINUS SIGN}", "-").replace(",", ".")
+    return value if _DECIMAL.fullmatch(text) and math.isfinite(value := float(text)) else math.nan
 
 
 def column_name(text: str) -> str:
@@ -110,16 +113,16 @@ def _delimiter(text: str) -> str:
 
 def _filled(rows: Iterable[Iterable[str]], name: str) -> list[Row]:
     kept = []
-    for number, row in enumerate(rows, 1):
+    for line, row in enumerate(rows, 1):
         cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()
-        if number > MAX_ROWS + _TOP_ROWS or len(cells) > MAX_COLUMNS:
+        if line > MAX_ROWS + _TOP_ROWS or len(cells) > MAX_COLUMNS:
             raise InputError(
                 f"{name} is too large. The limit is {MAX_ROWS:,} rows of {MAX_COLUMNS:,} columns."
             )
         if cells:
-            kept.append((number, cells))
+            kept.append((line, cells))
     return kept
 
 
@@ -186,10 +189,10 @@ def _tabulate(
     body = rows[start + 1 :]
     if not body:
         raise InputError(f"{name} has no rows below its header. Add a row for each image.")
-    for number, cells in body:
+    for line, cells in body:
         if len(cells) > len(header):
             raise InputError(
-                f"{name}, row {number}: {len(cells)} cells, but the header has {len(header)}. "
+                f"{name}, row {line}: {len(cells)} cells, but the header has {len(header)}. "
                 "Name every column, and quote any cell that holds a comma."
             )
         cells += [""] * (len(header) - len(cells))
@@ -204,4 +207,4 @@ def _tabulate(
                 f"{name}, row {rows[start][0]}: two columns are called {quote(title)}. Rename one."
             )
         columns[title] = column
-    return Table(name, columns, [number for number, _ in body], semicolons)
+    return Table(name, columns, [line for line, _ in body], semicolons)
