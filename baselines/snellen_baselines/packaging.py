@@ -10,27 +10,23 @@ from snellen_baselines import portable
 from snellen_baselines.portable.design import DESIGN_FILE, WEIGHTS_FILE
 from snellen_baselines.runs import replacing, require_finished
 from snellen_evaluator.errors import InputError
+from snellen_evaluator.sandbox import entrypoint
 
 # What the copy of `portable` is called in a submission.
 PACKAGE = "baseline"
-MODEL = f'from {PACKAGE}.submission import model\n\n__all__ = ["model"]\n'
-MAIN = f"""from pathlib import Path
-
-from {PACKAGE}.submission import answer_cases
-
-answer_cases(Path(__file__).parent, Path("/input/cases.json"), Path("/output"))
-"""
+MODEL = f"from {PACKAGE}.submission import model  # noqa: F401\n"
 DOCKERFILE = f"""ARG BASE=python:{sys.version_info.major}.{sys.version_info.minor}-slim
 FROM $BASE
 COPY requirements.txt /model/
 RUN python3 -m pip install --no-cache-dir -r /model/requirements.txt
 COPY . /model
 RUN chmod -R a+rX /model
-ENTRYPOINT ["python3", "/model/main.py"]
+ENTRYPOINT ["python3", "/model/entrypoint.py"]
 """
 REQUIREMENTS = (
     "numpy",
     "opencv-python-headless",
+    "pillow",
     "pydantic",
     "safetensors",
     "segmentation-models-pytorch",
@@ -52,7 +48,7 @@ def package_bundle(run: Path, out: Path) -> None:
 
 
 def package_context(run: Path, out: Path) -> None:
-    files = _model_files(run)
+    files = _model_files(run) | {"entrypoint.py": Path(entrypoint.__file__)}
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is in use. A build context needs a new or empty folder.")
     for name, path in files.items():
@@ -60,7 +56,11 @@ def package_context(run: Path, out: Path) -> None:
         shutil.copyfile(path, out / name)
     # A local label such as +cpu names a build that the package index does not have.
     pins = "".join(f"{name}=={version(name).partition('+')[0]}\n" for name in REQUIREMENTS)
-    for name, text in {"Dockerfile": DOCKERFILE, "main.py": MAIN, "requirements.txt": pins}.items():
+    for name, text in {
+        "Dockerfile": DOCKERFILE,
+        "model.py": MODEL,
+        "requirements.txt": pins,
+    }.items():
         (out / name).write_text(text, encoding="utf-8")
 
 

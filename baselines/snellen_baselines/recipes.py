@@ -10,6 +10,7 @@ from snellen_baselines.portable.pooled import Pooled
 from snellen_baselines.portable.recipe import Recipe
 from snellen_evaluator.challenge.spec import explain
 from snellen_evaluator.errors import InputError
+from snellen_evaluator.kinds import KINDS
 
 # A head alone takes milliseconds an epoch, and bears a higher rate than a pre-trained network.
 FROZEN = {"epochs": 60, "batch_size": 64, "learning_rate": 2e-3, "layer_decay": None}
@@ -17,6 +18,8 @@ FROZEN = {"epochs": 60, "batch_size": 64, "learning_rate": 2e-3, "layer_decay": 
 
 def choose_recipe(kind: str, model: str | None = None, **changes: Any) -> Recipe:
     """A preset, or any timm model, with `changes` to its settings. None changes nothing."""
+    if kind not in KINDS:
+        raise InputError(f"There are no baselines for {kind}: it is not a kind of task.")
     design = design_class(kind)
     changes = {name: value for name, value in changes.items() if value is not None}
     model = model or next(iter(design.presets))

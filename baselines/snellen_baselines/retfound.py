@@ -1,10 +1,10 @@
 """RETFound's published checkpoints, mapped strictly onto timm's vision transformer."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import torch
 from timm.layers import resample_abs_pos_embed
 from torch import Tensor, nn
 
@@ -32,12 +32,15 @@ LAYOUTS = {
 def check_names(expected: set[str], found: set[str], name: str) -> None:
     """Refuse weights of which any would go unloaded: training would go on, and learn little."""
     faults = [
-        f"{verb} {count(len(names), 'tensor')} ({some(sorted(names), 3)})"
-        for verb, names in (("lacks", expected - found), ("has no place for", found - expected))
+        f"{verb} {count(len(names), noun)} ({some(sorted(names), 3)})"
+        for verb, noun, names in (
+            ("lacks", "tensor", expected - found),
+            ("has", "unknown tensor", found - expected),
+        )
         if names
     ]
     if faults:
-        raise InputError(f"{name} does not fit the network: the load {' and '.join(faults)}.")
+        raise InputError(f"{name} does not fit the network: it {' and '.join(faults)}.")
 
 
 def load_retfound(network: Any, checkpoint: Any, layout: Layout, name: str) -> None:
@@ -52,9 +55,11 @@ def load_retfound(network: Any, checkpoint: Any, layout: Layout, name: str) -> N
     wanted = {k: v for k, v in network.state_dict().items() if not k.startswith(layout.fresh)}
     check_names(set(wanted), set(state), name)
 
-    state["pos_embed"] = resample_abs_pos_embed(
-        state["pos_embed"], list(network.patch_embed.grid_size), antialias=False
-    )
+    # Only a square grid can be resized. Any other fails the check of shapes.
+    if math.sqrt(state["pos_embed"].shape[1] - 1).is_integer():
+        state["pos_embed"] = resample_abs_pos_embed(
+            state["pos_embed"], list(network.patch_embed.grid_size), antialias=False
+        )
     for key, tensor in wanted.items():
         if state[key].shape != tensor.shape:
             raise InputError(
@@ -62,5 +67,4 @@ def load_retfound(network: Any, checkpoint: Any, layout: Layout, name: str) -> N
                 f"not {tuple(tensor.shape)}."
             )
     network.load_state_dict(state, strict=False)
-    with torch.no_grad():
-        nn.init.trunc_normal_(network.head.weight, std=2e-5)
+    nn.init.trunc_normal_(network.head.weight, std=2e-5)

@@ -37,9 +37,8 @@ def train(
         raise InputError(f"There is no metric {recipe.select} to select on. Use {some(keys, 12)}.")
     with join_processes() as processes:
         _check_batch(recipe, processes)
-        console = Console(
-            stderr=True, quiet=quiet or not processes.first, markup=False, highlight=False
-        )
+        silent = quiet or not processes.first
+        console = Console(stderr=True, quiet=silent, markup=False, highlight=False, soft_wrap=True)
         found, truth = _read(rules, data)
         design = design_class(rules.kind).plan(recipe, rules, truth)
         targets = design.targets(truth)
@@ -58,6 +57,7 @@ def train(
         torch.manual_seed(recipe.seed)
         network = initial_network(design)
         learning = {image: targets[image] for image in targets if image not in held_out}
+        console.print("; ".join(f"{k}: {v}" if v else k for k, v in rules.describe().items()))
         unit = "patient" if any(truth.patients or ()) else "photo (the truth names no patients)"
         console.print(
             f"Training {recipe.backbone} on {count(len(learning), 'photo')} ({processes.device}). "

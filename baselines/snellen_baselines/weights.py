@@ -24,6 +24,7 @@ HUB = "hf-hub:"
 
 def initial_network(design: Design) -> nn.Module:
     recipe = design.recipe
+    _check_buildable(design)
     if recipe.layout in LAYOUTS:
         if recipe.weights in ("none", "timm"):
             raise InputError(
@@ -44,6 +45,17 @@ def initial_network(design: Design) -> nn.Module:
     except RuntimeError as error:
         fault = str(error).splitlines()[-1].strip()
         raise InputError(f"{recipe.weights} does not fit the network: {fault}") from None
+
+
+def _check_buildable(design: Design) -> None:
+    """Try the architecture without memory or weights, so that its faults are told from theirs."""
+    try:
+        with torch.device("meta"):
+            design.network(pretrained=False)
+    except (TypeError, ValueError, AssertionError) as error:
+        raise InputError(
+            f"{design.recipe.backbone} cannot be built for this task: {error}"
+        ) from None
 
 
 def published_network(design: Design) -> nn.Module:

@@ -2,7 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -84,10 +84,6 @@ class Design(Settings, ABC):
     @abstractmethod
     def answer(self, values: Array, lesion: str, size: tuple[int, int] | None) -> Array:
         """What a bundle's `predict` returns for one case."""
-
-    @abstractmethod
-    def write_output(self, answers: Iterable[tuple[str, str, Array]], folder: Path) -> None:
-        """Write each (id, lesion, answer) where the image contract expects it."""
 
 
 def design_class(kind: str) -> type[Design]:

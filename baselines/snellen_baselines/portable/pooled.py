@@ -1,9 +1,6 @@
 """The part shared by the kinds whose answer is about the whole photo."""
 
-import csv
 from abc import abstractmethod
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -23,10 +20,6 @@ class Pooled(Design):
     @abstractmethod
     def width(self) -> int:
         """How many numbers the head gives."""
-
-    @abstractmethod
-    def row(self, answer: Array) -> dict[str, float]:
-        """An answer as the cells of a prediction table."""
 
     @abstractmethod
     def evidence(self, outputs: Tensor) -> Tensor:
@@ -60,10 +53,3 @@ class Pooled(Design):
 
     def answer(self, values: Array, lesion: str, size: tuple[int, int] | None) -> Array:
         return values
-
-    def write_output(self, answers: Iterable[tuple[str, str, Array]], folder: Path) -> None:
-        rows = [{"image": image, **self.row(answer)} for image, _, answer in answers]
-        with (folder / "predictions.csv").open("w", encoding="utf-8", newline="") as file:
-            table = csv.DictWriter(file, list(rows[0]))
-            table.writeheader()
-            table.writerows(rows)

@@ -80,7 +80,7 @@ TINY = Recipe(
     learning_rate=5e-3,
 )
 
-# About a quarter of an hour for 400 photos on two cores. Small lesions need the resolution.
+# About ten minutes for 400 photos on two cores. Small lesions need the resolution.
 LAPTOP = Recipe(
     backbone="resnet18.tv_in1k",
     size=448,
@@ -89,7 +89,8 @@ LAPTOP = Recipe(
     least_area=0.75,
     rotate=True,
     jitter=0.2,
-    epochs=18,
+    epochs=22,
     learning_rate=3e-4,
     warmup=0.1,
+    flips=True,
 )

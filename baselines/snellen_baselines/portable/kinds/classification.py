@@ -70,10 +70,6 @@ class Classification(Pooled):
     def activate(self, outputs: Tensor, flipped: Sequence[int]) -> Tensor:
         return outputs.softmax(dim=1)
 
-    def row(self, answer: Array) -> dict[str, float]:
-        chances = {f"prob_{label}": float(p) for label, p in zip(self.labels, answer, strict=True)}
-        return {"prediction": self.labels[answer.argmax()], **chances}
-
     def evidence(self, outputs: Tensor) -> Tensor:
         return outputs.max()
 

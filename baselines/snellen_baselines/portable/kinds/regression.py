@@ -62,9 +62,6 @@ class Regression(Pooled):
     def activate(self, outputs: Tensor, flipped: Sequence[int]) -> Tensor:
         return outputs[:, 0] * self.deviation + self.mean
 
-    def row(self, answer: Array) -> dict[str, float]:
-        return {"prediction": float(answer)}
-
     def evidence(self, outputs: Tensor) -> Tensor:
         """How far the estimate lies from the training mean, on whichever side."""
         return outputs[0].abs()

@@ -1,8 +1,7 @@
 """Lesion masks, after MMAC's winners: one network, with one output for each lesion."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 import cv2
@@ -48,7 +47,7 @@ class Segmentation(Design):
         "unet++": WINNERS.but(decoder="unetplusplus"),
         "deeplabv3+": WINNERS.but(decoder="deeplabv3plus"),
         "manet": WINNERS.but(decoder="manet"),
-        "laptop": WINNERS.but(backbone="resnet18.tv_in1k", crop=192, even_light=True, epochs=12),
+        "laptop": WINNERS.but(backbone="resnet18.tv_in1k", crop=192, even_light=True, epochs=8),
         "tiny": TINY.but(
             decoder="unet",
             options=TINY.options | {"encoder_depth": 3, "decoder_channels": [32, 16, 16]},
@@ -143,9 +142,3 @@ class Segmentation(Design):
         assert size
         chances = cv2.resize(values[self.lesions.index(lesion)], size[::-1])
         return np.where(chances > 0.5, np.uint8(255), np.uint8(0))
-
-    def write_output(self, answers: Iterable[tuple[str, str, Array]], folder: Path) -> None:
-        for image, lesion, mask in answers:
-            path = folder / "masks" / lesion / f"{image}.png"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(cv2.imencode(".png", mask)[1].tobytes())

@@ -1,0 +1,146 @@
+"""`snellen baseline`: train a model, look at it, and package it as a submission."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from snellen_evaluator.errors import InputError
+from snellen_platform.commands.evaluate import Text, Texts, find_task, parse_labels
+
+app = Typer(no_args_is_help=True, rich_markup_mode=None)
+
+Run = Annotated[Path, Argument(help="The --out of `snellen baseline train`.")]
+Images = Annotated[Path, Option(help="The folder of photos.")]
+Exclude = Annotated[Texts, Option(help="An image to leave out.")]
+
+
+@app.callback()
+def require_extra() -> None:
+    """Train a baseline model and package it as a submission."""
+    needed = ("torch", "timm", "segmentation_models_pytorch")
+    if missing := [name for name in needed if not find_spec(name)]:
+        raise InputError(
+            f"Baselines need {', '.join(missing)}. "
+            "In Snellen's folder, run: pip install '.[baselines]'"
+        )
+
+
+@app.command()
+def train(
+    truth: Annotated[Path, Option(help="A table, or a folder or zip of masks.")],
+    images: Annotated[list[Path], Option(help="A folder of photos.")],
+    out: Annotated[Path, Option(help="The run's folder. Repeat the command to resume.")],
+    task: Annotated[
+        Text, Option(help="classification, segmentation, regression, or a task of --challenge.")
+    ] = None,
+    challenge: Annotated[Path | None, Option(help="Take the rules from a challenge.yaml.")] = None,
+    labels: Annotated[Text, Option(help="The scale: 0,1,2 or 0=none,1=mild,2=severe.")] = None,
+    absent_masks: Annotated[Text, Option(help="A missing truth mask is: empty or skip.")] = None,
+    image_column: Annotated[Text, Option(help="The truth's column of image names.")] = None,
+    target_column: Annotated[Text, Option(help="The truth's column of answers.")] = None,
+    table: Annotated[list[Path] | None, Option(help="Patient ids and fields, by image.")] = None,
+    exclude: Exclude = None,
+    model: Annotated[Text, Option(help="A preset (see `presets`), or any timm model.")] = None,
+    backbone: Annotated[Text, Option(help="A timm model to use in the preset.")] = None,
+    weights: Annotated[Text, Option(help="Start from a FILE, hf-hub:OWNER/REPO or none.")] = None,
+    frozen: Annotated[bool, Option("--frozen", help="Train the head alone, quickly.")] = False,
+    epochs: int | None = None,
+    batch_size: Annotated[int | None, Option(help="Over all GPUs together.")] = None,
+    learning_rate: Annotated[float | None, Option(help="The peak, after warm-up.")] = None,
+    size: Annotated[int | None, Option(help="Resize photos to a square of this side.")] = None,
+    flips: Annotated[bool | None, Option(help="Average each answer over flips.")] = None,
+    validation_share: Annotated[float | None, Option(help="Of the patients.")] = None,
+    select: Annotated[Text, Option(help="Keep the epoch that is best by this metric.")] = None,
+    seed: int | None = None,
+) -> None:
+    """Train on labelled photos. Settings that are not given come from the preset."""
+    from snellen_baselines import training
+    from snellen_baselines.recipes import choose_recipe
+    from snellen_evaluator.cases import TruthSource
+    from snellen_evaluator.challenge.spec import DatasetSpec
+    from snellen_evaluator.kinds import infer_rules
+
+    tables, excluded = tuple(table or ()), tuple(exclude or ())
+    source = TruthSource(truth, tables, image_column, target_column, frozenset(excluded))
+    declared = {"labels": parse_labels(labels), "absent_masks": absent_masks}
+    rules = find_task(task, challenge)
+    if isinstance(rules, str):
+        rules = infer_rules(rules, source, **declared)
+    data = DatasetSpec(
+        images=tuple(images),
+        truth=truth,
+        tables=tables,
+        image_column=image_column,
+        target_column=target_column,
+        exclude=excluded,
+    )
+    recipe = choose_recipe(
+        rules.kind,
+        model,
+        backbone=backbone,
+        weights=weights,
+        frozen=frozen,
+        epochs=epochs,
+        batch_size=batch_size,
+        learning_rate=learning_rate,
+        size=size,
+        flips=flips,
+        validation_share=validation_share,
+        select=select,
+        seed=seed,
+    )
+    training.train(rules, data, recipe, out)
+
+
+@app.command()
+def predict(
+    run: Run,
+    images: Images,
+    out: Annotated[Path, Option(help="A .csv file, or a .zip for masks.")],
+    exclude: Exclude = None,
+) -> None:
+    """Write a prediction file for a folder of photos."""
+    from snellen_baselines import prediction
+
+    prediction.predict(run, images, out, exclude=exclude or ())
+    print(f"Wrote {out}.")
+
+
+@app.command()
+def explain(
+    runs: Annotated[list[Path], Argument(help="Runs to set side by side.")],
+    images: Images,
+    out: Annotated[Path, Option(help="A folder for the overlays and the sheet.")],
+    only: Annotated[Texts, Option(help="An image to explain.  [default: all]")] = None,
+) -> None:
+    """Draw Grad-CAM overlays, and a sheet that compares the runs."""
+    from snellen_baselines import explanation
+
+    print(f"Wrote {explanation.explain(runs, images, out, only or ())} and the overlays beside it.")
+
+
+@app.command()
+def package(
+    run: Run,
+    out: Annotated[Path, Option(help="The bundle's .zip file, or the context's folder.")],
+    docker: Annotated[bool, Option("--docker", help="Write a Docker build context.")] = False,
+) -> None:
+    """Write a code bundle to submit, or a build context for a container image."""
+    from snellen_baselines import packaging
+
+    (packaging.package_context if docker else packaging.package_bundle)(run, out)
+    print(f"Wrote {out}.")
+
+
+@app.command()
+def presets() -> None:
+    """List the presets of each task. The first is its default."""
+    from snellen_baselines.portable.design import design_class
+    from snellen_evaluator.kinds import KINDS
+
+    for kind in KINDS:
+        print(kind)
+        for name, recipe in design_class(kind).presets.items():
+            print(f"  {name:17} {recipe.backbone:44} {recipe.size:4} px {recipe.epochs:3} epochs")
