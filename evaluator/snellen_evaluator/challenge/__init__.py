@@ -1,0 +1,1 @@
+"""`challenge.yaml`, and the checking of the data that it names."""

@@ -1,0 +1,180 @@
+"""Checks a dataset whole, so that an organiser sees every problem at once."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from snellen_evaluator.cases import Size, Truth, TruthSource
+from snellen_evaluator.challenge.spec import Access, DatasetSpec
+from snellen_evaluator.errors import InputError, Problem, count, some
+from snellen_evaluator.files.images import decode, image_id, list_images
+from snellen_evaluator.kinds.rules import Rules
+
+# Wraps a slow loop, as `rich.progress.track` does: the items, a description and their number.
+Track = Callable[[Iterable[Any], str, int], Iterable[Any]]
+
+
+def untracked(items: Iterable[Any], description: str, total: int) -> Iterable[Any]:
+    return items
+
+
+@dataclass(frozen=True)
+class Photo:
+    size: Size
+    # Of the decoded pixels, so that a copy in another format is recognised.
+    fingerprint: str
+
+
+@dataclass(frozen=True)
+class Survey:
+    task: str
+    name: str
+    access: Access
+    # None where it could not be read at all.
+    truth: Truth[Any] | None
+    photos: Mapping[str, Photo]
+    files: Mapping[str, Path]
+    problems: Sequence[Problem] = ()
+    excluded: Sequence[str] = ()
+
+    @property
+    def labelled(self) -> set[str]:
+        return {case.image for case in self.truth.cases} if self.truth else set()
+
+    def __str__(self) -> str:
+        return f"tasks.{self.task}.datasets.{self.name}"
+
+
+def survey(
+    task: str, name: str, rules: Rules[Any], spec: DatasetSpec, track: Track = untracked
+) -> Survey:
+    """`spec`'s paths are absolute, and its images are folders."""
+    assert spec.truth
+    files: dict[str, Path] = {}
+    photos: dict[str, Photo] = {}
+    problems: list[Problem] = []
+    truth = None
+    try:
+        found = list_images(spec.images, spec.exclude)
+        if twice := tuple(image for image, paths in found.items() if len(paths) > 1):
+            example = " and ".join(map(str, found[twice[0]][:2]))
+            problems.append(_about(twice, "image name", f"used more than once, as by {example}"))
+        files = {image: paths[0] for image, paths in found.items()}
+        photos = look_at(files, f"Checking {task}/{name}", track)
+        if unreadable := tuple(image for image in files if image not in photos):
+            problems.append(_about(unreadable, "image", "unreadable"))
+        sizes = {image: photo.size for image, photo in photos.items()}
+        truth, faults = rules.survey_truth(
+            TruthSource(
+                spec.truth,
+                tables=spec.tables,
+                image_column=spec.image_column,
+                target_column=spec.target_column,
+                exclude=frozenset(spec.exclude),
+                images=sizes,
+            )
+        )
+        problems += [*faults, *mismatches(truth, files.keys(), sizes)]
+        if not truth.cases and not problems:
+            problems.append(Problem("It has no cases."))
+    except InputError as error:
+        problems.append(Problem(str(error)))
+    return Survey(task, name, spec.access, truth, photos, files, problems, spec.exclude)
+
+
+def look_at(files: Mapping[str, Path], description: str, track: Track) -> dict[str, Photo]:
+    def look(path: Path) -> Photo | None:
+        try:
+            pixels = decode(path.read_bytes())
+        except (InputError, OSError):
+            return None
+        return Photo((pixels.shape[0], pixels.shape[1]), hashlib.sha256(pixels.data).hexdigest())
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        looks = track(pool.map(look, files.values()), description, len(files))
+        return {image: photo for image, photo in zip(files, looks, strict=True) if photo}
+
+
+def mismatches(
+    truth: Truth[Any], present: Set[str], sizes: Mapping[str, Size]
+) -> Iterator[Problem]:
+    if lacking := tuple(sorted({case.image for case in truth.cases} - present)):
+        yield _about(lacking, "label", "without an image")
+    misfits = {
+        case.image: f"{case.size[1]}x{case.size[0]} against {size[1]}x{size[0]}"
+        for case in truth.cases
+        if case.size and (size := sizes.get(case.image)) and case.size != size
+    }
+    if misfits:
+        example = next(iter(misfits.values()))
+        yield _about(tuple(misfits), "image", f"with a mask of another size, such as {example}")
+
+
+def _about(images: tuple[str, ...], noun: str, fault: str) -> Problem:
+    return Problem(f"{count(len(images), noun)} {fault}: {some(images)}.", images)
+
+
+def require_sound(surveys: Sequence[Survey]) -> None:
+    """Raise one error for all that is wrong in these datasets, or between them."""
+    sections = []
+    for dataset in surveys:
+        problems = [*dataset.problems, *_unlabelled(dataset, surveys)]
+        for other in surveys:
+            problems += _overlaps(dataset, other)
+        if not problems:
+            continue
+        sections += ["", f"{dataset}:", *(f"  - {problem.message}" for problem in problems)]
+        if images := {image for problem in problems for image in problem.images}:
+            line = json.dumps(
+                sorted(images | set(map(image_id, dataset.excluded))), ensure_ascii=False
+            )
+            sections += ["  To leave those images out, give this dataset:", f"    exclude: {line}"]
+    if sections:
+        raise InputError("\n".join(["The data cannot be used as it is.", *sections]))
+
+
+def _unlabelled(dataset: Survey, surveys: Sequence[Survey]) -> Iterator[Problem]:
+    """A table that was cut short would otherwise shrink a test set unnoticed."""
+    if dataset.truth is None:
+        return
+    # Datasets may share one folder of images.
+    used = {other.files.get(image) for other in surveys for image in other.labelled}
+    explained = {image for problem in dataset.problems for image in problem.images}
+    spare = tuple(i for i, path in dataset.files.items() if path not in used and i not in explained)
+    if spare:
+        yield _about(spare, "image", "without a label")
+
+
+def _overlaps(shown: Survey, withheld: Survey) -> Iterator[Problem]:
+    """What a more open dataset would give away of a more secret one."""
+    order = list(Access)
+    same_task = shown.task == withheld.task
+    if order.index(shown.access) >= order.index(withheld.access):
+        return
+    if same_task or withheld.access == Access.HIDDEN:
+        secret = {
+            withheld.photos[image].fingerprint: image
+            for image in sorted(withheld.labelled & withheld.photos.keys())
+        }
+        twins = {
+            image: secret[shown.photos[image].fingerprint]
+            for image in sorted(shown.labelled & shown.photos.keys())
+            if shown.photos[image].fingerprint in secret
+        }
+        if twins:
+            pairs = some(f"{image} is its {twin}" for image, twin in twins.items())
+            message = (
+                f"{count(len(twins), 'image')} with the same pixels as in {withheld}: {pairs}."
+            )
+            yield Problem(message, tuple(twins))
+    if same_task and shown.truth and withheld.truth and shown.truth.patients:
+        both = set(shown.truth.patients) & set(withheld.truth.patients or ()) - {""}
+        pairs_of = zip(shown.truth.cases, shown.truth.patients, strict=True)
+        if images := tuple(case.image for case, patient in pairs_of if patient in both):
+            message = f"{count(len(both), 'patient')} also in {withheld}: {some(sorted(both))}."
+            yield Problem(message, images)
