@@ -5,6 +5,7 @@ import sys
 import typer
 
 from snellen_evaluator.errors import InputError
+from snellen_platform.commands import baseline, check, demo, evaluate, importing, serve
 
 app = typer.Typer(
     help="Host a medical-imaging challenge, or take part in one.",
@@ -13,6 +14,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(demo.demo)
+app.command()(serve.serve)
+app.command()(serve.worker)
+app.command("import")(importing.import_)
+app.command()(check.check)
+app.command()(evaluate.evaluate)
+app.add_typer(baseline.app, name="baseline")
 
 
 def main() -> None:

@@ -1,0 +1,3 @@
+from snellen_platform.commands import main
+
+main()

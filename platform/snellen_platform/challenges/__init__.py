@@ -1,0 +1,1 @@
+"""Challenges, their data and their schedule, and who may see what."""

@@ -1,0 +1,9 @@
+from django.urls import path
+
+from snellen_platform.challenges import views
+
+urlpatterns = [
+    path("", views.home, name="home"),
+    path("c/<slug:slug>/", views.challenge, name="challenge"),
+    path("c/<slug:slug>/data/<slug:task>/<slug:dataset>/<name>", views.download, name="download"),
+]

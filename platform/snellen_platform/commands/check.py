@@ -1,0 +1,111 @@
+import sys
+import tempfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from snellen_evaluator.errors import InputError
+from snellen_platform.commands.evaluate import Text, Texts, find_task, parse_labels, show
+
+if TYPE_CHECKING:
+    from snellen_evaluator.sandbox.forms import Form
+    from snellen_evaluator.sandbox.job import Job
+
+
+def check(
+    submission: Annotated[Path, Argument(help="A bundle, an image archive or a prediction file.")],
+    truth: Annotated[Path, Option(help="A table, or a folder or zip of masks.")],
+    images: Annotated[Path, Option(help="The folder or zip of photos.")],
+    task: Annotated[
+        Text, Option(help="classification, segmentation, regression, or a task of --challenge.")
+    ] = None,
+    challenge: Annotated[
+        Path | None, Option(help="Take rules, limits and patient fields from a challenge.yaml.")
+    ] = None,
+    labels: Annotated[Text, Option(help="The scale: 0,1,2 or 0=none,1=mild,2=severe.")] = None,
+    absent_masks: Annotated[Text, Option(help="A missing truth mask is: empty or skip.")] = None,
+    image_column: Annotated[Text, Option(help="The truth's column of image names.")] = None,
+    target_column: Annotated[Text, Option(help="The truth's column of answers.")] = None,
+    table: Annotated[list[Path] | None, Option(help="Patient ids and fields, by image.")] = None,
+    exclude: Annotated[Texts, Option(help="An image to leave out.")] = None,
+    gpu: Annotated[Text, Option(metavar="N", help="Give the model this GPU.")] = None,
+    out: Annotated[Path | None, Option(help="Keep the model's predictions in this file.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
+) -> None:
+    """Run a submission in the platform's sandbox and score it, with no server."""
+    from snellen_evaluator.cases import TruthSource
+    from snellen_evaluator.challenge.locate import Place
+    from snellen_evaluator.challenge.spec import TaskSpec, load_spec
+    from snellen_evaluator.evaluation import evaluate_answers
+    from snellen_evaluator.files.images import find_images
+    from snellen_evaluator.kinds import infer_rules
+    from snellen_evaluator.sandbox.forms import Form, form_of
+    from snellen_evaluator.sandbox.local import MMAC_FIELDS, local_job, local_photos
+
+    for path in (submission, images):
+        if not path.exists():
+            raise InputError(f"There is no {path}.")
+    form, found = form_of(submission), find_task(task, challenge)
+    with tempfile.TemporaryDirectory(prefix="snellen-check-") as folder:
+        scratch = Path(folder)
+        files = find_images([Place(Path(), scratch).unpacked(images)], exclude or ())
+        photos = local_photos(files)
+        source = TruthSource(
+            truth,
+            tuple(table or ()),
+            image_column,
+            target_column,
+            frozenset(exclude or ()),
+            photos.sizes,
+        )
+        if isinstance(found, str):
+            rules = infer_rules(
+                found, source, labels=parse_labels(labels), absent_masks=absent_masks
+            )
+            spec = TaskSpec.model_construct(rules=rules, patient_fields=MMAC_FIELDS, datasets={})
+        else:
+            assert challenge
+            spec = next(t for t in load_spec(challenge).tasks.values() if t.rules == found)
+        rules, known = spec.rules, spec.rules.read_truth(source)
+        if form == Form.PREDICTIONS:
+            answers = rules.read(submission, known.cases, like=source)
+        else:
+            private = [truth, images, scratch, *(table or ())]
+            job = local_job(spec, known, photos, scratch, private=private, gpu=gpu)
+            answers = _run(job, form, submission.resolve())
+            written = scratch / f"predictions{rules.suffix}"
+            rules.write(answers, job.cases, written)
+            answers = rules.read(written, known.cases)
+    if out:
+        rules.write(answers, known.cases, out)
+    show(evaluate_answers(rules, known, {submission.stem: answers}), as_json=as_json)
+
+
+def _run(job: "Job", form: "Form", path: Path) -> Any:
+    from dataclasses import replace
+
+    from rich.console import Console
+    from rich.progress import Progress
+
+    from snellen_evaluator.sandbox.reasons import RunFailed
+    from snellen_evaluator.sandbox.run import run_model
+
+    console = Console(stderr=True)
+    try:
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
+            bar = progress.add_task("Running", total=len(job.questions))
+            watched = replace(job, progress=lambda done: progress.update(bar, completed=done))
+            with run_model(watched, form, path) as outcome:
+                each = outcome.seconds / len(job.images)
+                _say(f"{outcome.log}Ran on {outcome.runtime}, in {each:.2g} s an image.")
+                return outcome.answers
+    except RunFailed as failure:
+        _say(failure.log + str(failure))
+        raise typer.Exit(2) from None
+
+
+def _say(text: str) -> None:
+    """A model's log must not steer the terminal."""
+    print("".join(c for c in text if c.isprintable() or c in "\n\t"), file=sys.stderr)

@@ -1,0 +1,1 @@
+"""A whole challenge on drawn photos, played through the real queue and real containers."""

@@ -1,0 +1,1 @@
+"""Entries, their scores and their ranks."""

@@ -1,0 +1,1 @@
+"""Uploads, and the runs that turn them into entries."""

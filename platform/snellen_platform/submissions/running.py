@@ -1,0 +1,108 @@
+"""A container worker's job: claim a part, run the model, store its answers."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Case, F, QuerySet, When
+from django.db.models.functions import Now
+
+from snellen_evaluator.sandbox.engine import Engine
+from snellen_evaluator.sandbox.forms import Form
+from snellen_evaluator.sandbox.job import Job, Outcome, questions
+from snellen_evaluator.sandbox.reasons import Refused, RunFailed
+from snellen_evaluator.sandbox.run import run_model
+from snellen_platform.challenges import versions
+from snellen_platform.challenges.models import Team
+from snellen_platform.submissions import lifecycle
+from snellen_platform.submissions.models import Part, Run
+from snellen_platform.work import blobs, leases, machine
+from snellen_platform.work.models import Worker
+from snellen_platform.work.queues import Queue, wake
+
+
+def in_turn() -> QuerySet[Part]:
+    """Pending parts in the order of service: teams take turns, however much each has queued."""
+    served = Case(
+        When(run__submission__team=None, then=F("run__created_at")),
+        default=F("run__submission__team__served_at"),
+    )
+    return Part.objects.filter(pending=True).order_by(served.asc(nulls_first=True), "pk")
+
+
+def claim(*, has_gpu: bool) -> leases.Lease[Part] | None:
+    fits = ["none", "preferred", "required"] if has_gpu else ["none", "preferred"]
+    # A model that can have a GPU waits for one, so that teams are timed alike.
+    if not has_gpu and Worker.objects.able().filter(queue=Queue.GPU).exists():
+        fits.remove("preferred")
+    related = ("run__submission", "run__round__task", "run__truth__images")
+    return leases.claim(in_turn().filter(gpu__in=fits).select_related(*related))
+
+
+def do(lease: leases.Lease[Part], engine: Engine) -> None:
+    run = lease.row.run
+    with transaction.atomic():
+        lifecycle.move(run, [Run.State.WAITING], Run.State.RUNNING)
+        Team.objects.filter(pk=run.submission.team_id or 0).update(served_at=Now())
+    try:
+        with (
+            _job(lease, engine) as job,
+            blobs.local(run.submission.file) as path,
+            run_model(job, Form(run.submission.form), path) as outcome,
+        ):
+            _store(lease, job, outcome)
+    except RunFailed as failure:
+        with transaction.atomic():
+            lifecycle.lock(run)
+            lease.finish(pending=False, log=failure.log)
+            started = not isinstance(failure, Refused)
+            lifecycle.fail(run, failure.reason, failure.detail, model_started=started)
+
+
+@contextmanager
+def _job(lease: leases.Lease[Part], engine: Engine) -> Iterator[Job]:
+    part, task, version = lease.row, lease.row.run.round.task, lease.row.run.truth
+    scratch: Path = machine.scratch_root() / lease.name
+    try:
+        with versions.open_photos(version.images) as photos:
+            asked = questions(versions.cases_of(version.cases), task.patient_fields, photos)
+            yield Job(
+                name=lease.name,
+                engine=engine,
+                cache=machine.cache(),
+                scratch=scratch,
+                rules=task.rules,
+                limits=task.limits,
+                photos=photos,
+                questions=asked[part.start : part.stop],
+                private=[settings.SNELLEN_HOME],
+                progress=lambda done: lease.progress.update(done=done),
+                check=lease.check,
+            )
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _store(lease: leases.Lease[Part], job: Job, outcome: Outcome) -> None:
+    run = lease.row.run
+    answers = versions.store_answers(job.rules, outcome.answers, job.cases)
+    with transaction.atomic():
+        lifecycle.lock(run)
+        lease.finish(
+            pending=False,
+            done=len(job.cases),
+            answers=answers,
+            seconds=outcome.seconds,
+            log=outcome.log,
+            runtime=outcome.runtime,
+            hardware=machine.hardware(job.engine.gpu if outcome.used_gpu else None),
+        )
+        if run.parts.filter(pending=True).exists():
+            return
+        if run.purpose == Run.Purpose.REHEARSAL:
+            lifecycle.move(run, [Run.State.RUNNING], Run.State.FINISHED)
+        elif lifecycle.move(run, [Run.State.RUNNING], Run.State.SCORING):
+            wake(Queue.SCORING)

@@ -1,0 +1,1 @@
+"""What background work stands on: stored files, queues, leases and workers."""
