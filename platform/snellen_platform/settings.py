@@ -41,13 +41,27 @@ if _address.scheme == "https":
     # Otherwise everyone would share the proxy's address, and its rate limits.
     ALLAUTH_TRUSTED_PROXY_COUNT = 1
 
+# Each may import those above it.
+SNELLEN_APPS = [
+    "work",
+    "accounts",
+    "challenges",
+    "teams",
+    "uploads",
+    "leaderboards",
+    "submissions",
+    "starters",
+    "ensembles",
+    "readers",
+    "reports",
+    "exports",
+    "organising",
+    "api",
+    "operations",
+]
 INSTALLED_APPS = [
-    "snellen_platform.work",
-    "snellen_platform.accounts",
-    "snellen_platform.challenges",
-    "snellen_platform.teams",
-    "snellen_platform.leaderboards",
-    "snellen_platform.submissions",
+    *(f"snellen_platform.{app}" for app in SNELLEN_APPS),
+    "ninja",
     "allauth",
     "allauth.account",
     "django_htmx",

@@ -1,5 +1,4 @@
+from django.conf import settings
 from django.urls import include, path
 
-APPS = ("work", "accounts", "challenges", "teams", "leaderboards", "submissions")
-
-urlpatterns = [path("", include(f"snellen_platform.{app}.urls")) for app in APPS]
+urlpatterns = [path("", include(f"snellen_platform.{app}.urls")) for app in settings.SNELLEN_APPS]
