@@ -165,7 +165,7 @@ def _load_arrays(
     def checked(name: str, data: Any) -> Any:
         try:
             return rules.from_arrays(data, cases)
-        except InputError as error:
+        except (InputError, ValueError) as error:  # NumPy refuses ragged rows.
             raise InputError(f"{name}: {error}") from error
 
     images = len({case.image for case in cases})

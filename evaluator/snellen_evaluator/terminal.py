@@ -29,12 +29,9 @@ def print_evaluation(evaluation: Evaluation, *, full: bool = False) -> None:
 
 def _blocks(result: Evaluation, full: bool, width: int) -> Iterator[Block]:
     how = result.resampling
-    scale = (
-        f"{key} ({name})" if name and name != key.replace("_", " ") else name or key
-        for key, name in result.scale.items()
-    )
+    scale = ", ".join(f"{key}: {name}" if name else key for key, name in result.scale.items())
     lower = " (lower is better)" if result.metrics["score"].lower_is_better else ""
-    yield _text(f"{result.task.capitalize()} of {count(result.cases, 'case')}. {', '.join(scale)}")
+    yield _text(f"{result.task.capitalize()} of {count(result.cases, 'case')}. {scale}")
     yield _text(f"Score: {result.formula}{lower}.")
     yield _text(
         f"95% intervals from {how.resamples:,} resamples of {count(result.units, how.unit)}, "

@@ -19,6 +19,7 @@ _PATIENT_FIELDS = frozenset(
     {*PATIENT_COLUMNS, "age", "sex", "gender", "height", "weight", "eye", "split"}
     | {"data_center", "center", "centre", "site", "index", "level_0"}
 )
+_NOT_IMAGES = frozenset({"", "total", "grand total", "sum", "mean", "average"})
 _PREDICTION_WORDS = frozenset({"prediction", "predictions", "predicted", "pred", "answer"})
 _TRUTH_WORDS = frozenset({"truth", "true", "gt", "target", "reference"})
 
@@ -44,10 +45,12 @@ class Sheet:
         candidates = [name for name in self.table.columns if not _is_incidental(name)]
         side, other = (_PREDICTION_WORDS, _TRUTH_WORDS)[:: 1 if predicted else -1]
         plain = [name for name in candidates if other.isdisjoint(_words(name))]
+        if predicted and not plain and any(name.startswith("prob_") for name in self.table.columns):
+            return None  # The truth, saved beside the probabilities, is not the answer.
         for choice in (
-            candidates,
             [name for name in candidates if not side.isdisjoint(_words(name))],
             [name for name in self.table.columns if name == preferred],
+            candidates,
             [name for name in plain if any(word in words for word in _words(name))],
         ):
             if len(choice) == 1:
@@ -85,8 +88,9 @@ class Sheet:
         rows: dict[str, int] = {}
         problems = []
         for row, image in enumerate(self.images):
-            if not image:
-                fault = "no image is named. Name it, or delete the row."
+            if image.lower().rstrip(":") in _NOT_IMAGES:
+                fault = f"{quote(image)} is a summary, not an image. Delete the row."
+                fault = fault if image else "no image is named. Name it, or delete the row."
                 problems.append(Problem(f"{self.table.place(row)}: {fault}"))
             elif (first := rows.setdefault(image, row)) != row:
                 fault = f"{quote(image)} is also in row {self.table.row_numbers[first]}. Keep one."

@@ -53,10 +53,14 @@ def read_probabilities(table: Table, scale: Scale) -> tuple[Floats | None, dict[
             f"Give one for each grade ({some((f'prob_{label}' for label in scale), 8)}), or none."
         )
     values = np.array([table.numbers(columns[label]) for label in wanted]).T
+    unread = {}
+    for row, at in np.argwhere(np.isnan(values)).tolist():
+        title = columns[wanted[at]]
+        unread[row] = f"{title} is {quote(table.columns[title][row])}. Give a number from 0 to 1."
     if len(wanted) == 1:
         values = np.hstack([1 - values, values])
     rows = enumerate(values.tolist())
-    return values, {row: fault for row, cells in rows if (fault := _probability_fault(cells))}
+    return values, {row: fault for row, p in rows if (fault := _probability_fault(p))} | unread
 
 
 def returned_fault(returned: NDArray[Any], scale: Scale) -> str:
@@ -83,7 +87,7 @@ def _not_a_grade(text: str, scale: Scale) -> str:
 def _probability_fault(values: Sequence[float]) -> str:
     total = sum(values)
     if total != total:
-        return "a probability is blank or not a number. Give one for each grade."
+        return "a probability is NaN. Give a number from 0 to 1 for each grade."
     if min(values) < 0 or max(values) > 1:
         return "a probability is outside 0 to 1. Apply softmax to logits; do not use percentages."
     # Each may have been rounded to two decimals.

@@ -18,7 +18,7 @@ MAX_COLUMNS = 1000
 MAX_SHEET_CELLS = 20_000_000
 # A header is looked for this far down, below any title.
 _TOP_ROWS = 30
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "gb18030"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "gb18030"]
 _DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
 _CELL_ADDRESS = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)(\d{1,9})""")
@@ -90,7 +90,13 @@ def read_table(path: Path, *, name: str, is_key: Callable[[str], bool]) -> Table
 def _decode(data: bytes, name: str) -> str:
     from charset_normalizer import from_bytes
 
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, chunk_size=128).best()
+    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, chunk_size=128)
+    # A table has too little prose for the library's own ranking, which goes by language.
+    match = min(
+        matches,
+        key=lambda m: (m.encoding != "utf_8", m.chaos > 0.1, _ENCODINGS.index(m.encoding)),
+        default=None,
+    )
     if match is None or "\0" in str(match):
         raise InputError(f"{name} is not a table. Save it as CSV or xlsx.")
     return str(match)
@@ -134,7 +140,9 @@ def _sheet_rows(path: Path, data: bytes, name: str, is_key: Callable[[str], bool
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for title in book.sheet_names:
-            cells = book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             if rows := _filled((map(_cell_text, row) for row in cells), name):
                 sheets[title] = rows
     except CalamineError as error:
@@ -201,7 +209,7 @@ def _tabulate(
     for at, (title, column) in enumerate(zip(header, cells_by_column, strict=True)):
         if not (title or any(column)):
             continue
-        title = title or f"unnamed:_{at}"  # As pandas names an index that it reads back.
+        title = title or f"unnamed:{at}"  # pandas reads its own index back as "Unnamed: 0".
         if title in columns:
             raise InputError(
                 f"{name}, row {rows[start][0]}: two columns are called {quote(title)}. Rename one."

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -95,12 +96,7 @@ class Classification(TabularRules[Grades]):
         return {} if "labels" in declared else {"labels": _scale(values, "The truth")}
 
     def catalogue(self) -> Mapping[str, Metric]:
-        metrics = {metric.key: metric for metric in _OVERALL}
-        for family in _BY_CLASS:
-            for label in self.labels:
-                key = f"{family}/{label}"
-                metrics[key] = Metric(key, f"{metrics[family].title}, grade {label}")
-        return metrics
+        return _catalogue(tuple(self.labels))
 
     def describe(self) -> Mapping[str, str]:
         return {f"Grade {label}": name for label, name in self.labels.items()}
@@ -180,7 +176,7 @@ class Classification(TabularRules[Grades]):
             str(label) for label, n in zip(self.labels, sizes, strict=True) if n < FEW_CASES
         ]:
             notes.append(
-                f"Under {FEW_CASES} cases of grade {some(small, 10)}: "
+                f"Under {FEW_CASES} cases of grade{'s' * (len(small) > 1)} {some(small, 10)}: "
                 "per-grade values and their macro averages are uncertain."
             )
         shown = {key.partition("/")[0] for key in (*self.metrics, *self.ranking)}
@@ -201,6 +197,16 @@ class Classification(TabularRules[Grades]):
 
     def _positions(self, answers: Grades) -> Indices:
         return np.searchsorted(list(self.labels), answers.labels)
+
+
+@lru_cache
+def _catalogue(labels: tuple[int, ...]) -> Mapping[str, Metric]:
+    metrics = {metric.key: metric for metric in _OVERALL}
+    for family in _BY_CLASS:
+        for label in labels:
+            key = f"{family}/{label}"
+            metrics[key] = Metric(key, f"{metrics[family].title}, grade {label}")
+    return metrics
 
 
 def _scale(values: Any, name: str) -> list[int]:

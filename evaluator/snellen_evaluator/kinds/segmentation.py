@@ -105,7 +105,7 @@ class Segmentation(Rules[Masks]):
         return {metric.key: metric for metric in (*families, *each)}
 
     def describe(self) -> Mapping[str, str]:
-        return {lesion: _title(lesion) for lesion in self.lesions}
+        return {"Lesions": ", ".join(map(_title, self.lesions))}
 
     def survey_truth(self, source: TruthSource) -> tuple[Truth[Masks], list[Problem]]:
         return mask_cases.survey_masks(source, self.lesions, self.absent_masks)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from snellen_evaluator.resampling import Floats
 
@@ -13,7 +13,11 @@ Pixels = NDArray[np.bool_]
 
 _CROSS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], np.uint8)
 # A KD-tree spends about as long on one border pixel as a distance transform on this many pixels.
-_PIXELS_PER_POINT = 60
+_PIXELS_PER_POINT = 12
+# Up to this many pairs of border pixels, measuring them all beats both.
+_MAX_PAIRS = 1_000_000
+# In a box of this side, single precision holds every sum of squares exactly.
+_MAX_EXACT_SIDE = 2000
 
 
 class Overlap(NamedTuple):
@@ -26,15 +30,16 @@ class Overlap(NamedTuple):
 
 
 def overlap(truth: Pixels, answer: Pixels, tolerance: float) -> Overlap:
-    true, answered = int(np.count_nonzero(truth)), int(np.count_nonzero(answer))
+    diagonal = math.hypot(*truth.shape)
+    rows = _span(truth.any(axis=1) | answer.any(axis=1))
+    columns = _span((truth[rows] | answer[rows]).any(axis=0))
+    truth, answer = truth[rows, columns], answer[rows, columns]
+    true, answered, shared = (int(np.count_nonzero(m)) for m in (truth, answer, truth & answer))
     if not true and not answered:
         return Overlap(0, 0, 0, dsc=1, nsd=1, hd95=0)
     if not true or not answered:
-        return Overlap(true, answered, 0, dsc=0, nsd=0, hd95=math.hypot(*truth.shape))
-    left, top, width, height = cv2.boundingRect((truth | answer).view(np.uint8))
-    box = np.s_[top : top + height, left : left + width]
-    shared = int(np.count_nonzero(truth[box] & answer[box]))
-    directed = _distances(border(truth[box]), border(answer[box]))
+        return Overlap(true, answered, 0, dsc=0, nsd=0, hd95=diagonal)
+    directed = _distances(border(truth), border(answer))
     close = sum(int(np.count_nonzero(distances <= tolerance)) for distances in directed)
     return Overlap(
         true,
@@ -46,6 +51,11 @@ def overlap(truth: Pixels, answer: Pixels, tolerance: float) -> Overlap:
     )
 
 
+def _span(used: ArrayLike) -> slice:
+    at = np.flatnonzero(used)
+    return slice(at[0], at[-1] + 1) if len(at) else slice(0, 0)
+
+
 def border(mask: Pixels) -> Pixels:
     """The mask minus its 4-connected erosion. Beyond the image's edge is background."""
     inside = cv2.erode(mask.view(np.uint8), _CROSS, borderType=cv2.BORDER_CONSTANT, borderValue=[0])
@@ -55,10 +65,22 @@ def border(mask: Pixels) -> Pixels:
 def _distances(first: Pixels, second: Pixels) -> tuple[Floats, Floats]:
     """From each pixel of either border to the nearest of the other."""
     here, there = np.flatnonzero(first), np.flatnonzero(second)
-    if (len(here) + len(there)) * _PIXELS_PER_POINT > first.size:
+    few = len(here) * len(there) <= _MAX_PAIRS and max(first.shape) <= _MAX_EXACT_SIDE
+    if not few and (len(here) + len(there)) * _PIXELS_PER_POINT > first.size:
         return _by_transform(here, second), _by_transform(there, first)
     points, others = (np.column_stack(np.divmod(at, first.shape[1])) for at in (here, there))
-    return _by_tree(points, others), _by_tree(others, points)
+    return (
+        _by_pairs(points, others) if few else (_by_tree(points, others), _by_tree(others, points))
+    )
+
+
+def _by_pairs(points: NDArray[np.intp], others: NDArray[np.intp]) -> tuple[Floats, Floats]:
+    """All squared distances at once, as |a|² + |b|² - 2ab."""
+    left, right = np.ones((len(points), 4), np.float32), np.ones((4, len(others)), np.float32)
+    left[:, :2], left[:, 2] = points, points[:, 0] ** 2 + points[:, 1] ** 2
+    right[:2], right[3] = -2 * others.T, others[:, 0] ** 2 + others[:, 1] ** 2
+    squares = left @ right
+    return np.sqrt(squares.min(axis=1), dtype=float), np.sqrt(squares.min(axis=0), dtype=float)
 
 
 def _by_tree(points: NDArray[np.intp], targets: NDArray[np.intp]) -> Floats:

@@ -34,51 +34,54 @@ def area_metrics(
 def _areas(positive: Flags, scores: Floats, weights: Weights, auprc: bool) -> Floats:
     """Rows: the weight of the positives, AUROC and perhaps average precision.
 
-    Only the scores of positives are thresholds that matter. Cases are binned between those
-    once, and each resample only reweighs the bins.
+    Cases are put in steps once, and each resample only reweighs the steps. A step is some
+    positives, the negatives that tie with them and the negatives just above them.
     """
-    levels = np.unique(-scores[positive])
-    size = len(levels)
-    group = np.searchsorted(levels, -scores)
-    tied = ~positive & (np.append(levels, np.inf)[group] == -scores)
-    tied_levels, tie = np.unique(group[tied], return_inverse=True)
-    group[positive] += size + 1
-    group[tied] = 2 * size + 1 + tie
+    step, tied = _steps(positive, scores, every_score=auprc)
+    size = int(step.max()) + 1
+    tied_steps = np.flatnonzero(np.bincount(step[tied]))
+    group = step + size * positive
+    group[tied] = 2 * size + np.searchsorted(tied_steps, step[tied])
 
     def reduce(counts: Counts) -> Floats:
-        above, found, level = (
-            counts[: size + 1],
-            counts[size + 1 : 2 * size + 1],
-            counts[2 * size + 1 :],
-        )
-        above[tied_levels] += level
-        _accumulate(above)
-        false_alarms, negatives = above[:-1], above[-1]
+        false_alarms, found, ties = counts[:size], counts[size : 2 * size], counts[2 * size :]
+        false_alarms[tied_steps] += ties
+        _accumulate(false_alarms)
         positives = found.sum(axis=0).astype(np.float64)
-        outranked = _dot(found, false_alarms) - _dot(found[tied_levels], level) / 2
-        rows = [positives, 1 - ratio(outranked, positives * negatives)]
+        pairs = positives * false_alarms[-1]
+        exact = np.float32 if pairs.max() < 2**24 else np.float64
+        outranked = _dot(found, false_alarms, exact) - _dot(found[tied_steps], ties, exact) / 2
+        rows = [positives, 1 - ratio(outranked, pairs)]
         if auprc:
             hits = _accumulate(found.copy())
             precision = np.divide(hits, np.maximum(hits + false_alarms, 1), dtype=np.float64)
-            rows.append(ratio(_dot(found, precision), positives))
+            rows.append(ratio(_dot(found, precision, np.float64), positives))
         return np.array(rows)
 
-    return weights.count(group, 2 * size + 1 + len(tied_levels), reduce)
+    return weights.count(group, 2 * size + len(tied_steps), reduce)
 
 
-def _dot(first: NDArray[Any], second: NDArray[Any]) -> Floats:
-    sums: Floats = np.einsum("ij,ij->j", first, second, dtype=np.float64)
-    return sums
+def _steps(positive: Flags, scores: Floats, *, every_score: bool) -> tuple[Indices, Flags]:
+    """Each case's step from the highest score down, and whether it is a negative that ties."""
+    _, level = np.unique(-scores, return_inverse=True)
+    has_positive, has_negative = (np.bincount(level, side) > 0 for side in (positive, ~positive))
+    ends = has_positive[:-1]
+    if not every_score:
+        # AUROC does not tell apart positives that no negative comes between.
+        ends = ends & (has_negative[:-1] | has_negative[1:])
+    return np.append(0, ends.cumsum())[level], ~positive & has_positive[level]
+
+
+def _dot(first: NDArray[Any], second: NDArray[Any], dtype: type[np.floating[Any]]) -> Floats:
+    return np.asarray(np.einsum("ij,ij->j", first, second, dtype=dtype), np.float64)
 
 
 def _accumulate(rows: Counts) -> Counts:
-    """A running sum down the rows, in place. `cumsum` goes cell by cell and is far slower."""
-    step = max(1, int(len(rows) ** 0.5))
-    runs = rows[: len(rows) // step * step].reshape(-1, step, rows.shape[1])
-    for before, row in pairwise(runs.swapaxes(0, 1)):
+    """A running sum down the rows, in place. `cumsum` goes cell by cell, five times slower."""
+    if rows.shape[1] < 256:
+        return np.cumsum(rows, axis=0, out=rows)
+    for before, row in pairwise(rows):
         row += before
-    for before, run in pairwise([*runs, *rows[len(runs) * step :, None]]):
-        run += before[-1]
     return rows
 
 

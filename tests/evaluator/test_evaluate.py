@@ -1,0 +1,155 @@
+"""The command and the function, as their users call them."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from typer import Typer
+from typer.testing import CliRunner
+
+from snellen_evaluator import InputError, evaluate
+from snellen_platform.commands import evaluate as command
+
+from tests.shared_data import DATA, needs_data
+
+TRUTH = pd.DataFrame({"image": list("abcdef"), "grade": [0, 0, 1, 1, 2, 2], "sex": list("fmfmfm")})
+ANSWERS = pd.DataFrame({"image": list("abcdef"), "prediction": [0, 1, 1, 1, 2, 0]})
+CHALLENGE = """
+slug: eyes
+title: Eyes
+tasks:
+  grading:
+    kind: classification
+    labels: [0, 1, 2]
+    ranking: [accuracy]
+    datasets:
+      test: {images: photos, truth: truth.csv}
+"""
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "120")
+    TRUTH.to_csv("truth.csv")
+    ANSWERS.to_csv("team.csv")
+    app = Typer()
+    app.command()(command.evaluate)
+
+    def invoke(options, *paths):
+        result = CliRunner().invoke(
+            app, [*options.split(), *map(str, paths)], catch_exceptions=False
+        )
+        assert result.exit_code == 0, result.output
+        return result.stdout
+
+    return invoke
+
+
+def test_paths_frames_and_arrays_give_one_result(run):
+    expected = evaluate("classification", "truth.csv", "team.csv")["team"].metrics
+    assert expected["accuracy"].value == pytest.approx(4 / 6)
+    for truth, answers in [
+        (TRUTH, ANSWERS[::-1]),
+        ("truth.csv", ANSWERS.set_index("image").prediction[::-1]),
+        (TRUTH.grade, ANSWERS.prediction.tolist()),
+    ]:
+        assert evaluate("classification", truth, {"a": answers})["a"].metrics == expected
+
+
+@pytest.mark.parametrize(
+    ("truth", "predictions", "message"),
+    [
+        (TRUTH, {"a": [0] * 6}, "a names no images"),
+        ([0, 1], {"a": ANSWERS}, "a must be an array"),
+        ([0, 1], {"a": [0, 1, 1]}, "a: There are more answers"),
+        ([0, 1], {"a": [0, [1, [0]]]}, "a: "),
+        ([0, 1], [0, 1], "Name each array"),
+        ([0, 1], {}, "no predictions"),
+        (["mild", "severe"], {"a": [0, 1]}, "Declare the labels"),
+    ],
+)
+def test_the_function_refuses_what_it_cannot_match(truth, predictions, message):
+    with pytest.raises(InputError, match=message):
+        evaluate("classification", truth, predictions)
+
+
+def test_masks_in_memory_may_come_by_lesion():
+    full, blank = np.ones((2, 4, 4)), np.zeros((2, 4, 4))
+    result = evaluate("segmentation", {"y": full, "x": full}, {"a": {"x": blank, "y": full}})
+    assert [result["a"].metrics[key].value for key in ("dsc/x", "dsc/y", "score")] == [0, 1, 0.5]
+
+
+def test_json_has_the_documented_shape(run):
+    result = json.loads(run("--task classification --truth truth.csv team.csv --json --seed 3"))
+    assert (result["task"], result["cases"]) == ("classification", 6)
+    assert result["resampling"] == {"unit": "image", "resamples": 1000, "seed": 3}
+    (entry,) = result["entries"]
+    assert (entry["name"], entry["kind"], entry["rank"]) == ("team", "model", 1)
+    assert entry["metrics"]["auroc"] == {"value": None, "low": None, "high": None}
+
+
+def test_names_are_printed_as_text_and_told_apart(run, tmp_path):
+    paths = [tmp_path / name / "p.csv" for name in ("[red]x", "y\x1b[2J")]
+    for path in paths:
+        path.parent.mkdir()
+        ANSWERS.to_csv(path)
+    output = run(
+        "--task classification --truth truth.csv --full --by Sex --labels 0=no,1,2,3", *paths
+    )
+    assert "\x1b" not in output
+    for text in (
+        "[red]x/p",
+        "Grade 0: no, Grade 1",
+        "by sex",
+        "most entries get wrong",
+        "6 images",
+    ):
+        assert text in output
+
+
+def test_rules_can_come_from_a_challenge(run, tmp_path):
+    (tmp_path / "challenge.yaml").write_text(CHALLENGE)
+    result = json.loads(run("--challenge challenge.yaml --truth truth.csv team.csv --json"))
+    assert result["entries"][0]["metrics"]["score"]["value"] == pytest.approx(4 / 6)
+    with pytest.raises(InputError, match=r"one of the tasks of challenge\.yaml: grading"):
+        run("--challenge challenge.yaml --task regression --truth truth.csv team.csv")
+
+
+def test_figures_and_hard_cases_are_written(run, tmp_path):
+    (tmp_path / "photos").mkdir()
+    for image in TRUTH.image:
+        Image.new("RGB", (8, 8)).save(f"photos/{image}.png")
+    run("--task classification --truth truth.csv team.csv --images photos --figures out")
+    written = {path.relative_to(tmp_path).as_posix() for path in tmp_path.glob("out/*/*")}
+    assert written == {
+        "out/1-team/confusion.svg",
+        "out/hard-cases/1-f.jpg",
+        "out/hard-cases/2-b.jpg",
+    }
+
+
+def test_scoring_a_table_imports_no_heavy_library(run):
+    code = (
+        "import sys, snellen_platform.commands.evaluate, snellen_evaluator as e;"
+        "assert 'numpy' not in sys.modules;"
+        "e.evaluate('classification', 'truth.csv', 'team.csv'); print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"matplotlib", "pandas", "sklearn", "cv2", "django", "scipy.stats"}.isdisjoint(modules)
+
+
+@needs_data
+def test_the_table_of_nine_real_models(run):
+    folder = DATA / "mmac-task1"
+    output = run(
+        "--task classification --truth", folder / "truth.csv", *folder.glob("predictions/*")
+    )
+    leader = next(line for line in output.splitlines() if line.startswith("1 "))
+    assert leader.split()[1:3] == ["rebalanced_combined", "0.842"]
+    assert "First place is not settled" in output
+    assert max(map(len, output.splitlines())) <= 120
