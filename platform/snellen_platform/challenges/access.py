@@ -17,6 +17,8 @@ class Viewer:
     user: User | None
     role: str | None = None
     team: Team | None = None
+    # The terms have changed since this member or reader accepted them.
+    owes_terms: bool = False
 
     @property
     def is_organiser(self) -> bool:
@@ -26,11 +28,16 @@ class Viewer:
     def competes(self) -> bool:
         return self.team is not None and self.team.state == Team.State.APPROVED
 
+    def require_organiser(self) -> None:
+        if not self.is_organiser:
+            raise Http404
+
     def sees_scores(self, round: Round) -> bool:
         return self.is_organiser or not round.phase.embargoed
 
     def may_download(self, dataset: Dataset) -> bool:
-        return (self.is_organiser or self.competes) and not dataset.hidden
+        allowed = self.is_organiser or (self.competes and not self.owes_terms)
+        return allowed and not dataset.hidden
 
     def rounds(self) -> QuerySet[Round]:
         return Round.objects.filter(task__challenge=self.challenge).select_related(
@@ -65,11 +72,14 @@ def viewer_of(user: User | AnonymousUser, slug: str) -> Viewer:
     if user.is_superuser:
         return Viewer(challenge, user, Membership.Role.ORGANISER)
     member = challenge.memberships.filter(user=user).select_related("team").first()
-    return Viewer(challenge, user, member.role, member.team) if member else Viewer(challenge, user)
+    if member is None:
+        return Viewer(challenge, user)
+    agreed = challenge.terms_digest in ("", member.accepted_terms)
+    owes_terms = not agreed and member.role != Membership.Role.ORGANISER
+    return Viewer(challenge, user, member.role, member.team, owes_terms)
 
 
 def organiser_of(user: User | AnonymousUser, slug: str) -> Viewer:
     viewer = viewer_of(user, slug)
-    if not viewer.is_organiser:
-        raise Http404
+    viewer.require_organiser()
     return viewer

@@ -32,6 +32,12 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
     return render(request, "challenges/challenge.html", context)
 
 
+def page(request: HttpRequest, slug: str, page: str) -> HttpResponse:
+    viewer = viewer_of(request.user, slug)
+    shown = get_object_or_404(viewer.challenge.pages, slug=page)
+    return render(request, "challenges/page.html", {"viewer": viewer, "shown": shown})
+
+
 def download(request: HttpRequest, slug: str, task: str, dataset: str, name: str) -> FileResponse:
     viewer = viewer_of(request.user, slug)
     wanted = get_object_or_404(

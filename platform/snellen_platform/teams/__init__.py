@@ -1,1 +1,1 @@
-"""Joining a challenge."""
+"""Joining and leaving a challenge, in any role."""

@@ -283,6 +283,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("accepted_terms", models.CharField(blank=True, max_length=64)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 (
                     "challenge",
@@ -352,6 +353,34 @@ class Migration(migrations.Migration):
                 related_name="+",
                 to="challenges.truthversion",
             ),
+        ),
+        migrations.CreateModel(
+            name="Page",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("slug", models.SlugField()),
+                ("title", models.CharField(max_length=60)),
+                ("text", models.TextField()),
+                (
+                    "challenge",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="pages",
+                        to="challenges.challenge",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["pk"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("challenge", "slug"), name="page_slug")
+                ],
+            },
         ),
         migrations.AddConstraint(
             model_name="phase",

@@ -1,4 +1,4 @@
-from snellen_platform.challenges.models.challenge import Act, Challenge, Task
+from snellen_platform.challenges.models.challenge import Act, Challenge, Page, Task
 from snellen_platform.challenges.models.data import Dataset, ImageSet, TruthVersion
 from snellen_platform.challenges.models.people import Membership, Team
 from snellen_platform.challenges.models.schedule import Phase, Round
@@ -9,6 +9,7 @@ __all__ = [
     "Dataset",
     "ImageSet",
     "Membership",
+    "Page",
     "Phase",
     "Round",
     "Task",

@@ -1,3 +1,4 @@
+import hashlib
 from functools import cached_property
 from typing import Any
 
@@ -29,6 +30,32 @@ class Challenge(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("challenge", args=[self.slug])
+
+    @property
+    def terms_digest(self) -> str:
+        """Empty where there are no terms. A change of spacing alone asks no one to accept again."""
+        words = " ".join(self.terms.split())
+        return words and hashlib.sha256(words.encode()).hexdigest()
+
+
+class Page(models.Model):
+    """Rules, data, news: whatever else the organisers write."""
+
+    challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="pages")
+    slug = models.SlugField()
+    title = models.CharField(max_length=60)
+    # Markdown.
+    text = models.TextField()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["challenge", "slug"], name="page_slug")]
+
+    def __str__(self) -> str:
+        return self.title
+
+    def get_absolute_url(self) -> str:
+        return reverse("page", args=[self.challenge.slug, self.slug])
 
 
 class Task(models.Model):

@@ -40,7 +40,8 @@ class Membership(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships")
     role = models.CharField(max_length=10, choices=Role)
     team = models.ForeignKey(Team, models.CASCADE, null=True, related_name="memberships")
-    # Joining is also when the terms were accepted.
+    # The `terms_digest` of the terms that were last accepted.
+    accepted_terms = models.CharField(max_length=64, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
