@@ -1,7 +1,3 @@
-from pathlib import Path
-
-from django import forms
-from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
@@ -12,44 +8,10 @@ from django.views.decorators.http import require_POST
 from snellen_evaluator.errors import InputError
 from snellen_platform.challenges.access import viewer_of
 from snellen_platform.leaderboards.views import result
-from snellen_platform.submissions import actions, admission
+from snellen_platform.submissions import actions
 from snellen_platform.submissions.visibility import statuses, twins, visible_submissions
 
 PAGE_ROWS = 50
-
-
-class SubmitForm(forms.Form):
-    file = forms.FileField()
-    name = forms.CharField(
-        max_length=100, required=False, help_text="Shown on the leaderboard. The file's, if empty."
-    )
-
-
-@login_required
-def submit(request: HttpRequest, slug: str, task: str, phase: str) -> HttpResponse:
-    viewer = viewer_of(request.user, slug)
-    round = viewer.round(task, phase)
-    form = SubmitForm(request.POST, request.FILES) if request.method == "POST" else SubmitForm()
-    if form.is_valid():
-        file, name = form.cleaned_data["file"], form.cleaned_data["name"]
-        path = Path(file.temporary_file_path())
-        try:
-            return redirect(admission.admit(viewer, round, path, file_name=file.name, name=name))
-        except admission.Repeated as repeated:
-            messages.info(request, str(repeated))
-            return redirect(repeated.earlier)
-        except InputError as error:
-            form.add_error("file", str(error))
-    context = {
-        "viewer": viewer,
-        "round": round,
-        "form": form,
-        "closed": admission.why_closed(viewer, round),
-        "quota": viewer.team and admission.quota(viewer.team, round),
-        "extra_tries": viewer.team and admission.unspent_tries(viewer.team, round).count(),
-        "limit": settings.SNELLEN_UPLOAD_BYTES,
-    }
-    return render(request, "submissions/submit.html", context)
 
 
 @login_required

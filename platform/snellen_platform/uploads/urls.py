@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from snellen_platform.uploads import views
+
+urlpatterns = [
+    path("uploads/", views.uploads, name="uploads"),
+    path("uploads/<uuid:key>", views.upload, name="upload"),
+]

@@ -1,0 +1,19 @@
+import uuid
+
+from django.http import Http404, HttpRequest, HttpResponse
+
+from snellen_platform.accounts.models import User
+from snellen_platform.uploads import store, tus
+
+
+def uploads(request: HttpRequest) -> HttpResponse:
+    """For organisers' files. A submission's upload begins at its round, which may refuse it."""
+    if not isinstance(request.user, User) or not store.organises(request.user):
+        raise Http404
+    return tus.create(request, request.user, allow=lambda: None)
+
+
+def upload(request: HttpRequest, key: uuid.UUID) -> HttpResponse:
+    if not isinstance(request.user, User):
+        raise Http404
+    return tus.resume(request, request.user, key)
