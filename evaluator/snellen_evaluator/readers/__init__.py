@@ -1,0 +1,1 @@
+"""Human readers: their reads, how they agree, and how models compare with them."""
