@@ -104,7 +104,8 @@ def differences(samples: Floats) -> Floats:
     low, high = interval(samples)
     value, draws = samples[:, 0], samples[:, 1:]
     sound = ~np.isnan(low)
-    spread = draws.std(axis=1, ddof=1)
+    centred = draws - draws.mean(axis=1, keepdims=True)
+    spread = np.sqrt(np.vecdot(centred, centred) / (draws.shape[1] - 1))
     if (gaps := sound & np.isnan(spread)).any():
         spread[gaps] = np.nanstd(draws[gaps], axis=1, ddof=1)
     # A difference that never varies cannot be tested, unless it is no difference at all.

@@ -89,7 +89,8 @@ def estimates(samples: Floats) -> list[Estimate]:
 def interval(samples: Floats) -> tuple[Floats, Floats]:
     """Percentile limits for rows laid out as for `estimates`; NaN where they are undefined."""
     ordered = np.sort(samples[:, 1:])  # NaN sorts last.
-    undefined = np.isnan(ordered).sum(axis=1)
+    undefined, gaps = np.zeros(len(ordered), np.intp), np.isnan(ordered[:, -1])
+    undefined[gaps] = np.isnan(ordered[gaps]).sum(axis=1)
     sound = (undefined <= MAX_UNDEFINED * ordered.shape[1]) & ~np.isnan(samples[:, 0])
     last = np.maximum(ordered.shape[1] - undefined - 1, 0)
     rows = np.arange(len(ordered))

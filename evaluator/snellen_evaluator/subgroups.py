@@ -39,7 +39,8 @@ class Subgroups(Record):
         return Plot(
             f"by-{self.column}",
             f"Score by {self.column.replace('_', ' ')}",
-            "With 95% intervals and case counts. The dashed line is the score on all cases.",
+            "With 95% intervals and case counts. A hollow point has too few cases for an "
+            "interval. The dashed line is the score on all cases.",
             deferred("comparisons", "forest", rows, "Score", self.overall.metrics["score"].value),
         )
 

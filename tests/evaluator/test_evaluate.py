@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,3 +154,9 @@ def test_the_table_of_nine_real_models(run):
     assert leader.split()[1:3] == ["rebalanced_combined", "0.842"]
     assert "First place is not settled" in output
     assert max(map(len, output.splitlines())) <= 120
+
+
+def test_the_manuals_example_runs(capsys):
+    manual = (Path(__file__).parents[2] / "docs" / "evaluate.md").read_text()
+    exec(manual.partition("```python")[2].partition("```")[0], {})
+    assert capsys.readouterr().out.startswith("1 0.857")

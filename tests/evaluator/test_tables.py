@@ -83,11 +83,11 @@ def test_a_workbook_is_read_from_the_sheet_that_names_images(tmp_path):
         GRADING.read(workbook(tmp_path / "a.xlsx", rows), CASES)
 
 
-def test_a_workbook_with_one_far_off_cell_is_refused_before_it_is_loaded(tmp_path):
+def test_a_workbook_with_one_far_off_cell_is_refused_without_taking_all_memory(tmp_path):
     book = openpyxl.Workbook()
     book.active["A1"], book.active["ZZ100000"] = "image", 1
     book.save(tmp_path / "far.xlsx")
-    with pytest.raises(InputError, match="too large"):
+    with pytest.raises(InputError, match="very large"):
         GRADING.read(tmp_path / "far.xlsx", CASES)
 
 
@@ -140,8 +140,10 @@ def test_a_fault_is_named_with_its_file_and_row(rules, content, message, saved):
 def test_a_zip_or_an_oversized_table_is_refused(saved, tmp_path, monkeypatch):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.csv", CLEAN)
-    with pytest.raises(InputError, match="is a zip, not a table"):
+    with pytest.raises(InputError, match="is not a workbook"):
         GRADING.read(tmp_path / "a.zip", CASES)
+    with pytest.raises(InputError, match="too large"):
+        GRADING.read(saved("image" + ",a" * 10_000 + "\n1" * 10_000), CASES)
     monkeypatch.setattr(tables, "MAX_BYTES", 10)
     with pytest.raises(InputError, match="too large"):
         GRADING.read(saved(CLEAN), CASES)

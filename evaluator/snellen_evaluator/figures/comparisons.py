@@ -39,7 +39,9 @@ def forest(rows: Mapping[str, Estimate], title: str, reference: float | None) ->
             place = axes.get_yaxis_transform()
             axes.text(0.01, row, "undefined", transform=place, va="center", c=GREY, size=SMALL)
             continue
+        fill = "white"
         if estimate.low is not None and estimate.high is not None:
             axes.hlines(row, estimate.low, estimate.high, color=BLUE, linewidth=1.5)
-        axes.plot(estimate.value, row, "o", color=BLUE, markersize=5)
+            fill = BLUE
+        axes.plot(estimate.value, row, "o", color=BLUE, markerfacecolor=fill, markersize=5)
     return figure

@@ -17,7 +17,7 @@ def draw_masks(photo: NDArray[np.uint8], truth: Mask, answers: Sequence[Mask]) -
     votes = np.zeros(truth.size, np.float32)
     for answer in answers:
         votes += answer.pixels()
-    opacity = (0.75 * votes / max(len(answers), 1))[..., None]
+    opacity = (0.6 * votes / max(len(answers), 1))[..., None]
     drawn: NDArray[np.uint8] = (photo * (1 - opacity) + _MARKED * opacity).astype(np.uint8)
     # The outline lies outside the lesion, so that it hides none of a small one.
     inside, reach = truth.pixels(), max(1, round(max(truth.size) / 700))

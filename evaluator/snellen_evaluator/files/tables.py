@@ -10,18 +10,17 @@ from itertools import islice
 from pathlib import Path
 
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.files.archives import open_zip
+from snellen_evaluator.files import workbooks
 
 MAX_BYTES = 100 << 20
 MAX_ROWS = 1_000_000
-MAX_COLUMNS = 1000
-MAX_SHEET_CELLS = 20_000_000
+MAX_CELLS = 20_000_000
 # A header is looked for this far down, below any title.
 _TOP_ROWS = 30
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "gb18030"]
+_DELIMITERS = "\t;|,"
 _DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
-_CELL_ADDRESS = re.compile(rb"""\br\s*=\s*["']([A-Za-z]*)(\d{1,9})""")
 
 Row = tuple[int, list[str]]  # With its number, as a spreadsheet shows it.
 
@@ -74,10 +73,12 @@ def read_table(path: Path, *, name: str, is_key: Callable[[str], bool]) -> Table
         fault = "is a folder" if path.is_dir() else "does not exist"
         raise InputError(f"{name} {fault}. Give a CSV, TSV or xlsx table.")
     if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{name} is too large. The limit for a table is {MAX_BYTES >> 20} MB.")
+        raise _too_large(name)
     data = path.read_bytes()
-    if data.startswith(b"PK\x03\x04"):
-        return _tabulate(name, _sheet_rows(path, data, name, is_key), is_key)
+    if data.startswith(workbooks.SIGNATURES):
+        return _tabulate(name, _sheet_rows(data, name, is_key), is_key)
+    if max(map(data.count, _DELIMITERS.encode())) > MAX_CELLS:
+        raise _too_large(name)
     text = _decode(data, name)
     try:
         delimiter = _delimiter(text)
@@ -85,6 +86,13 @@ def read_table(path: Path, *, name: str, is_key: Callable[[str], bool]) -> Table
     except csv.Error as error:
         raise InputError(f"{name} cannot be read as CSV ({error}). Check its quotes.") from error
     return _tabulate(name, rows, is_key, semicolons=delimiter == ";")
+
+
+def _too_large(name: str) -> InputError:
+    return InputError(
+        f"{name} is too large. The limits for a table are {MAX_BYTES >> 20} MB, "
+        f"{MAX_ROWS:,} rows and {MAX_CELLS:,} cells."
+    )
 
 
 def _decode(data: bytes, name: str) -> str:
@@ -113,67 +121,36 @@ def _delimiter(text: str) -> str:
         rows = islice(_split(text[:100_000], delimiter), 4 * _TOP_ROWS)
         return sum(len(row) > 1 for row in rows)
 
-    split = {delimiter: rows_split(delimiter) for delimiter in "\t;|,"}
+    split = {delimiter: rows_split(delimiter) for delimiter in _DELIMITERS}
     return next(mark for mark, rows in split.items() if rows >= 0.7 * max(split.values()))
 
 
 def _filled(rows: Iterable[Iterable[str]], name: str) -> list[Row]:
-    kept = []
+    kept, width = [], 0
     for line, row in enumerate(rows, 1):
         cells = [cell.strip() for cell in row]
         while cells and not cells[-1]:
             cells.pop()
-        if line > MAX_ROWS + _TOP_ROWS or len(cells) > MAX_COLUMNS:
-            raise InputError(
-                f"{name} is too large. The limit is {MAX_ROWS:,} rows of {MAX_COLUMNS:,} columns."
-            )
+        width = max(width, len(cells))
+        if line > MAX_ROWS + _TOP_ROWS or line * width > MAX_CELLS:
+            raise _too_large(name)
         if cells:
             kept.append((line, cells))
     return kept
 
 
-def _sheet_rows(path: Path, data: bytes, name: str, is_key: Callable[[str], bool]) -> list[Row]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    _check_workbook(path, name)
-    sheets = {}
-    try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for title in book.sheet_names:
-            cells = book.get_sheet_by_name(title, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            if rows := _filled((map(_cell_text, row) for row in cells), name):
-                sheets[title] = rows
-    except CalamineError as error:
-        raise InputError(f"{name} is not a readable workbook. Save it again as xlsx.") from error
+def _sheet_rows(data: bytes, name: str, is_key: Callable[[str], bool]) -> list[Row]:
+    if (book := workbooks.read_workbook(data)) is None:
+        raise InputError(
+            f"{name} is not a workbook, or is a damaged or very large one. Save the table as CSV."
+        )
+    sheets = {title: rows for title, cells in book.items() if (rows := _filled(cells, name))}
     keyed = [title for title, rows in sheets.items() if _keyed_header(rows, is_key) is not None]
     titles = keyed or list(sheets)
     if len(titles) > 1:
         listed = ", ".join(map(quote, titles[:5]))
         raise InputError(f"{name} has several sheets that could be meant ({listed}). Keep one.")
     return sheets[titles[0]] if titles else []
-
-
-def _check_workbook(path: Path, name: str) -> None:
-    """A sheet is loaded as a full grid, so one far-off cell could take all memory."""
-    too_large = InputError(f"{name} is too large for a workbook. Save the table as CSV.")
-    with open_zip(path, name=name) as archive:
-        if not any(part.name == "workbook.xml" for part in archive.files):
-            raise InputError(f"{name} is a zip, not a table. Give a CSV, TSV or xlsx file.")
-        if sum(info.file_size for info in archive.files.values()) > 2 * MAX_BYTES:
-            raise too_large
-        rows = columns = 1
-        for part in archive.files:
-            for address in _CELL_ADDRESS.finditer(archive.read(part)):
-                rows = max(rows, int(address[2]))
-                columns = max(columns, 26 ** min(len(address[1]), 4))
-        if rows * columns > MAX_SHEET_CELLS:
-            raise too_large
-
-
-def _cell_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
 
 
 def _keyed_header(rows: list[Row], is_key: Callable[[str], bool]) -> int | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from numbers import Real
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -209,16 +210,13 @@ def _catalogue(labels: tuple[int, ...]) -> Mapping[str, Metric]:
     return metrics
 
 
-def _scale(values: Any, name: str) -> list[int]:
+def _scale(values: Iterable[Any], name: str) -> list[int]:
     """Every integer from the least grade to the greatest."""
-    numbers = np.asarray(values)
-    whole = numbers[numbers == np.round(numbers + 0.0)] if numbers.dtype.kind in "biuf" else []
-    if (
-        not len(whole)
-        or not 1 <= (span := float(np.max(whole)) - float(np.min(whole))) < MAX_LABELS
-    ):
+    numbers = (float(value) for value in values if isinstance(value, Real | np.bool_))
+    whole = [int(number) for number in numbers if number.is_integer()]
+    if not whole or not 1 <= max(whole) - min(whole) < MAX_LABELS:
         raise InputError(
             f"{name} does not show a scale of 2 to {MAX_LABELS} whole-number grades. "
             "Declare the labels."
         )
-    return [int(np.min(whole)) + step for step in range(int(span) + 1)]
+    return list(range(min(whole), max(whole) + 1))
