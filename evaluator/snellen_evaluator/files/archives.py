@@ -61,7 +61,7 @@ class Archive:
 
 
 @contextmanager
-def open_zip(path: Path, *, name: str = "") -> Iterator[Archive]:
+def open_zip(path: Path, *, name: str = "", limit: int | None = None) -> Iterator[Archive]:
     """Messages call the file `name`."""
     name = name or path.name
     with _IndexGuard(io.FileIO(path)) as file:
@@ -73,11 +73,9 @@ def open_zip(path: Path, *, name: str = "") -> Iterator[Archive]:
             raise InputError(f"{name} is not a zip, or was cut short. Make it again.") from error
         file.guarding = False
         files = _checked_files(archive, name)
-        if sum(info.file_size for info in files.values()) > _allowance(path.stat().st_size):
-            raise InputError(
-                f"{name} unpacks to too much. The limit is {MAX_BYTES >> 30} GB and, above "
-                f"{RATIO_FROM_BYTES >> 30} GB, {MAX_RATIO} times the size of the zip."
-            )
+        room = allowance(path.stat().st_size, limit or MAX_BYTES)
+        if sum(info.file_size for info in files.values()) > room:
+            raise too_much(name, limit or MAX_BYTES)
         wrapper = _wrapper(list(files))
         unwrapped = {inner.relative_to(wrapper): info for inner, info in files.items()}
         yield Archive(name, unwrapped, wrapper, archive)
@@ -98,8 +96,15 @@ def _too_many(name: str) -> InputError:
     return InputError(f"{name} holds too many files. The limit is {MAX_FILES:,}.")
 
 
-def _allowance(packed: int) -> int:
-    return min(MAX_BYTES, max(RATIO_FROM_BYTES, packed * MAX_RATIO))
+def allowance(packed: int, limit: int = MAX_BYTES) -> int:
+    return min(limit, max(RATIO_FROM_BYTES, packed * MAX_RATIO))
+
+
+def too_much(name: str, limit: int = MAX_BYTES) -> InputError:
+    return InputError(
+        f"{name} unpacks to too much. The limit is {limit >> 30:,} GB and, above "
+        f"{RATIO_FROM_BYTES >> 30} GB, {MAX_RATIO} times its packed size."
+    )
 
 
 def _checked_files(archive: zipfile.ZipFile, name: str) -> dict[PurePosixPath, zipfile.ZipInfo]:

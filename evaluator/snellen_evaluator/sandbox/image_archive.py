@@ -20,7 +20,7 @@ import zstandard
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.files.archives import MAX_BYTES, MAX_RATIO, RATIO_FROM_BYTES
+from snellen_evaluator.files.archives import allowance, too_much
 from snellen_evaluator.sandbox.forms import compression
 from snellen_evaluator.sandbox.reasons import Reason, Refused
 
@@ -106,10 +106,7 @@ class _Unpacker:
     def spend(self, size: int) -> None:
         self.room -= size
         if self.room < 0:
-            raise InputError(
-                f"It unpacks to too much. The limit is {MAX_BYTES >> 30} GB and, above "
-                f"{RATIO_FROM_BYTES >> 30} GB, {MAX_RATIO} times the size of the upload."
-            )
+            raise too_much("It")
 
 
 class Image:
@@ -196,8 +193,7 @@ class Image:
 @contextmanager
 def open_image(path: Path, scratch: Path, platform: str) -> Iterator[Image]:
     """`platform` is the engine's, such as linux/amd64."""
-    room = min(MAX_BYTES, max(RATIO_FROM_BYTES, MAX_RATIO * path.stat().st_size))
-    unpacker = _Unpacker(scratch, room)
+    unpacker = _Unpacker(scratch, allowance(path.stat().st_size))
     try:
         with path.open("rb") as upload, unpacker.plain(upload, "archive") as file:
             yield Image(file, unpacker, platform)
