@@ -87,4 +87,4 @@ def _described(task: str, split: str, found: dict[str, Any]) -> dict[str, Any]:
             f"The download has no {wanted} for the images in {found['images'][0]}. "
             "Add what is missing, or move that folder out."
         )
-    return found
+    return found | {"discovered": True}

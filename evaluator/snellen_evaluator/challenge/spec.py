@@ -80,6 +80,8 @@ class DatasetSpec(_Strict):
     image_column: str | None = None
     target_column: str | None = None
     exclude: Words = ()
+    # Found in the MMAC download, so there is no challenge.yaml in which to settle its problems.
+    discovered: bool = False
 
     @property
     def paths(self) -> list[Path]:

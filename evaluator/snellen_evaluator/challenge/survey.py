@@ -5,7 +5,7 @@ import json
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,6 +41,7 @@ class Survey:
     files: Mapping[str, Path]
     problems: Sequence[Problem] = ()
     excluded: Sequence[str] = ()
+    discovered: bool = False
 
     @property
     def labelled(self) -> set[str]:
@@ -84,7 +85,9 @@ def survey(
             problems.append(Problem("It has no cases."))
     except InputError as error:
         problems.append(Problem(str(error)))
-    return Survey(task, name, spec.access, truth, photos, files, problems, spec.exclude)
+    return Survey(
+        task, name, spec.access, truth, photos, files, problems, spec.exclude, spec.discovered
+    )
 
 
 def look_at(files: Mapping[str, Path], description: str, track: Track) -> dict[str, Photo]:
@@ -119,23 +122,50 @@ def _about(images: tuple[str, ...], noun: str, fault: str) -> Problem:
     return Problem(f"{count(len(images), noun)} {fault}: {some(images)}.", images)
 
 
-def require_sound(surveys: Sequence[Survey]) -> None:
-    """Raise one error for all that is wrong in these datasets, or between them."""
-    sections = []
+class Unsound(InputError):
+    def __init__(self, message: str, problems: Mapping[tuple[str, str], Sequence[Problem]]) -> None:
+        super().__init__(message)
+        # By task and dataset.
+        self.problems = problems
+
+
+def require_sound(surveys: Sequence[Survey], stored: Sequence[Survey] = ()) -> None:
+    """Raise one error for all that is wrong in these datasets, between them, or beside `stored`."""
+    found = {}
     for dataset in surveys:
         problems = [*dataset.problems, *_unlabelled(dataset, surveys)]
-        for other in surveys:
+        for other in (*surveys, *stored):
             problems += _overlaps(dataset, other)
-        if not problems:
-            continue
-        sections += ["", f"{dataset}:", *(f"  - {problem.message}" for problem in problems)]
-        if images := {image for problem in problems for image in problem.images}:
-            line = json.dumps(
-                sorted(images | set(map(image_id, dataset.excluded))), ensure_ascii=False
-            )
-            sections += ["  To leave those images out, give this dataset:", f"    exclude: {line}"]
-    if sections:
-        raise InputError("\n".join(["The data cannot be used as it is.", *sections]))
+        for other in stored:
+            # A stored dataset cannot give way, even where it is the more open of the two.
+            swapped = replace(dataset, access=other.access), replace(other, access=dataset.access)
+            problems += _overlaps(*swapped)
+        if problems:
+            found[dataset.task, dataset.name] = problems
+    if found:
+        raise Unsound(_explain(surveys, found), found)
+
+
+def _explain(surveys: Sequence[Survey], found: Mapping[tuple[str, str], Sequence[Problem]]) -> str:
+    sections = ["The data cannot be used as it is."]
+    settled: dict[str, list[str]] = {}
+    for dataset in surveys:
+        problems = found.get((dataset.task, dataset.name), ())
+        images = {image for problem in problems for image in problem.images}
+        excluded = sorted(images | set(map(image_id, dataset.excluded)))
+        line = f"exclude: {json.dumps(excluded, ensure_ascii=False)}"
+        if problems:
+            sections += ["", f"{dataset}:", *(f"  - {problem.message}" for problem in problems)]
+        if dataset.discovered and excluded:
+            settled.setdefault(dataset.task, []).append(f"      {dataset.name}: {{{line}}}")
+        elif images:
+            sections += ["  To leave those images out, give this dataset:", f"    {line}"]
+    if settled:
+        sections += ["", "To leave those images out, name a file like this with --challenge:", ""]
+        sections += ["preset: mmac", "tasks:"]
+        for task, lines in settled.items():
+            sections += [f"  {task}:", "    datasets:", *lines]
+    return "\n".join(sections)
 
 
 def _unlabelled(dataset: Survey, surveys: Sequence[Survey]) -> Iterator[Problem]:
