@@ -11,6 +11,7 @@ from snellen_evaluator.sandbox.engine import Engine
 from snellen_evaluator.sandbox.reasons import Reason
 from snellen_platform.submissions import finals, lifecycle
 from snellen_platform.submissions.models import Part, Run
+from snellen_platform.uploads.store import clear_abandoned
 from snellen_platform.work import chores, machine
 from snellen_platform.work.leases import FREE, free_lapsed
 from snellen_platform.work.models import Chore, Worker
@@ -23,6 +24,7 @@ def sweep() -> None:
     free_lapsed(Run, lambda run: _give_up(run, run))
     free_lapsed(Chore, chores.give_up)
     finals.freeze_due()
+    clear_abandoned()
     parts = Part.objects.filter(pending=True, lease=None)
     waiting = {
         Queue.CONTAINERS: parts.exclude(gpu="required"),

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
+from statistics import median
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +22,7 @@ from snellen_evaluator.errors import InputError
 from snellen_evaluator.files.archives import open_zip
 from snellen_evaluator.files.streams import ChunkReader
 from snellen_evaluator.sandbox.container import Container, Launch, contained
+from snellen_evaluator.sandbox.driver import END
 from snellen_evaluator.sandbox.forms import bundle_root
 from snellen_evaluator.sandbox.frames import Frames, frames
 from snellen_evaluator.sandbox.job import Job, Outcome
@@ -66,13 +68,20 @@ def run_bundle(job: Job, path: Path) -> Iterator[Outcome]:
             decoded.check()
 
         with contained(job, launch, check) as container:
-            clock = [0.0]
+            stream = _Stream(job, container, decoded)
             try:
-                returns = _returns(job, container, decoded, clock)
-                answers = job.rules.from_returns(returns, job.cases)
+                answers = stream.answers()
             except InputError as error:
                 raise container.failure(Reason.ANSWERS, str(error)) from error
-            yield Outcome(answers, clock[0], str(container.log), runtime.name, launch.gpu)
+            yield Outcome(
+                cases=job.cases[: len(stream.lines)],
+                answers=answers,
+                seconds=sum(stream.seconds),
+                startup=max(0, stream.seconds[0] - median(stream.seconds)),
+                log=str(container.log).replace(END, ""),
+                runtime=runtime.name,
+                used_gpu=launch.gpu,
+            )
 
 
 def _unpack(path: Path, folder: Path) -> PurePosixPath:
@@ -105,24 +114,47 @@ def _brief(job: Job, decoded: Frames) -> Path:
     return folder
 
 
-def _returns(
-    job: Job, container: Container, decoded: Frames, clock: list[float]
-) -> Iterator[NDArray[Any]]:
-    lines = io.BufferedReader(ChunkReader(container.stdout()), 1 << 16)
-    previous, room = container.started, job.limits.output_mb << 20
-    for done, case in enumerate(job.cases, 1):
-        decoded.reach(case.image)
-        line = lines.readline(2 * _most_bytes(case))
-        if not line.endswith(b"\n") and len(line) < 2 * _most_bytes(case):
-            container.wait()
-            raise InputError(f"The model ended after {done - 1:,} of {len(job.cases):,} cases.")
-        now = time.monotonic()
-        clock[0] += max(0, now - max(previous, decoded.ready_at(case.image)))
-        previous, room = now, room - len(line)
-        if room < 0:
-            raise container.failure(Reason.OUTPUT, f"The limit is {job.limits.output_mb:,} MB.")
-        job.progress(done)
-        yield _array(line, case)
+class _Enough(Exception):
+    pass
+
+
+class _Stream:
+    """The driver's answers, each checked as it comes so that a bad model fails at once."""
+
+    def __init__(self, job: Job, container: Container, decoded: Frames) -> None:
+        self._job, self._container, self._decoded = job, container, decoded
+        self.lines: list[bytes] = []
+        self.seconds: list[float] = []
+
+    def answers(self) -> Any:
+        rules, cases = self._job.rules, self._job.cases
+        try:
+            answers = rules.from_returns(self._returns(cases), cases)
+        except _Enough:
+            return rules.from_returns(map(_array, self.lines, cases), cases[: len(self.lines)])
+        # The log travels apart from the answers, and may be behind them.
+        self._container.read_log_until(END.encode())
+        return answers
+
+    def _returns(self, cases: list[Case]) -> Iterator[NDArray[Any]]:
+        job, container = self._job, self._container
+        printed = io.BufferedReader(ChunkReader(container.stdout()), 1 << 16)
+        previous, room = container.started, job.limits.output_mb << 20
+        for done, case in enumerate(cases, 1):
+            self._decoded.reach(case.image)
+            line = printed.readline(longest := 2 * _most_bytes(case))
+            if not line.endswith(b"\n") and len(line) < longest:
+                container.wait()
+                raise InputError(f"The model ended after {done - 1:,} of {len(cases):,} cases.")
+            now = time.monotonic()
+            self.seconds.append(max(0, now - max(previous, self._decoded.ready_at(case.image))))
+            self.lines.append(line)
+            previous, room = now, room - len(line)
+            if room < 0:
+                raise container.failure(Reason.OUTPUT, f"The limit is {job.limits.output_mb:,} MB.")
+            yield _array(line, case)
+            if job.enough(done) and done < len(cases):
+                raise _Enough
 
 
 def _most_bytes(case: Case) -> int:

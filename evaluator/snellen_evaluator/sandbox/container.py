@@ -80,6 +80,12 @@ class Container:
             if out:
                 yield out
 
+    def read_log_until(self, sign: bytes) -> None:
+        for _, err in self._stream:
+            self.log.add(err or b"")
+            if sign in (err or b""):
+                return
+
     def failure(self, reason: Reason, detail: str = "") -> RunFailed:
         return RunFailed(reason, detail, str(self.log))
 

@@ -17,6 +17,8 @@ from typing import Any
 
 import numpy as np
 
+END = "snellen: every case is answered.\n"
+
 
 def main() -> None:
     answers = os.fdopen(os.dup(1), "w")
@@ -30,6 +32,8 @@ def main() -> None:
         if number == 0:
             require(model, "predict", *arguments)
         print(encode(model.predict(*arguments)), file=answers, flush=True)
+    os.write(2, END.encode())
+    os._exit(0)  # Whatever threads the model has left running.
 
 
 def load(folder: Path) -> Any:

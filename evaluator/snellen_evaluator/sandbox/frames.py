@@ -1,6 +1,7 @@
 """Images decoded once, into files that a container maps or reads."""
 
 import os
+import shutil
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -115,6 +116,11 @@ def pngs(job: Job) -> Iterator[Path]:
 
         with _threads() as pool:
             list(pool.map(write, job.images))
+        if cached and len(job.images) < len(job.photos.sizes):
+            # A model that lists the folder must find only its own part of the set.
+            folder = job.folder("pngs")
+            for name in (f"{job.photos.aliases[image]}.png" for image in job.images):
+                shutil.copy(cached / name, folder)
         yield folder
 
 

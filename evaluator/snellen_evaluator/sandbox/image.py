@@ -46,7 +46,8 @@ def run_image(job: Job, path: Path) -> Iterator[Outcome]:
         container.wait()
         seconds = time.monotonic() - container.started
         answers = _collect(job, container, keeper, aliased)
-        yield Outcome(answers, seconds, str(container.log), "the team's image", launch.gpu)
+        log = str(container.log)
+        yield Outcome(job.cases, answers, seconds, 0, log, "the team's image", launch.gpu)
 
 
 @contextmanager

@@ -57,8 +57,8 @@ class Job:
     questions: Sequence[Question]
     # Places that no container may see.
     private: Sequence[Path] = ()
-    # Told how many questions are answered.
-    progress: Callable[[int], None] = lambda done: None
+    # Told how many questions a bundle has answered. True leaves the rest unasked.
+    enough: Callable[[int], bool] = lambda done: False
     # Called ten times a second while the model runs. What it raises ends the run.
     check: Callable[[], None] = lambda: None
 
@@ -80,10 +80,12 @@ class Job:
 
 @dataclass(frozen=True)
 class Outcome:
-    # In the order of the job's questions.
+    cases: Sequence[Case]
     answers: Any
     # From the container's start to its last answer, less any wait for frames.
     seconds: float
+    # How much of that went by before the model began to answer, if that is known.
+    startup: float
     log: str
     runtime: str
     used_gpu: bool

@@ -96,8 +96,12 @@ def _run(job: "Job", form: "Form", path: Path) -> Any:
     try:
         with Progress(console=console, transient=True, disable=not console.is_terminal) as progress:
             bar = progress.add_task("Running", total=len(job.questions))
-            watched = replace(job, progress=lambda done: progress.update(bar, completed=done))
-            with run_model(watched, form, path) as outcome:
+
+            def advance(done: int) -> bool:
+                progress.update(bar, completed=done)
+                return False
+
+            with run_model(replace(job, enough=advance), form, path) as outcome:
                 each = outcome.seconds / len(job.images)
                 _say(f"{outcome.log}Ran on {outcome.runtime}, in {each:.2g} s an image.")
                 return outcome.answers

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.sandbox.forms import Form
-from snellen_platform.challenges.models import Round, Team
+from snellen_platform.challenges.models import Phase, Round, Team
 from snellen_platform.leaderboards.standings import best_first
 from snellen_platform.submissions import lifecycle
 from snellen_platform.submissions.models import Run, Submission
@@ -64,6 +64,9 @@ def freeze_due() -> None:
 
 @transaction.atomic
 def _freeze(test: Round, source: Round) -> None:
+    # The deadline may have been put off meanwhile.
+    if not Phase.objects.select_for_update().get(pk=source.phase_id).has_closed:
+        return
     if not Round.objects.filter(pk=test.pk, frozen_at=None).update(frozen_at=timezone.now()):
         return
     chosen = Q(pk__in=finals(source).values())

@@ -139,6 +139,8 @@ class Part(Leased):
     done = models.PositiveIntegerField(default=0)
     answers = BlobField(blank=True)
     seconds = models.FloatField(default=0)
+    # How much of that went on loading the model.
+    startup = models.FloatField(default=0)
     log = models.TextField(blank=True)
     runtime = models.CharField(max_length=300, blank=True)
     hardware = models.CharField(max_length=200, blank=True)

@@ -13,12 +13,14 @@ from django.db.models.functions import Now
 from snellen_evaluator.sandbox.engine import Engine
 from snellen_evaluator.sandbox.forms import Form
 from snellen_evaluator.sandbox.job import Job, Outcome, questions
-from snellen_evaluator.sandbox.reasons import Refused, RunFailed
+from snellen_evaluator.sandbox.reasons import Reason, Refused, RunFailed
 from snellen_evaluator.sandbox.run import run_model
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.models import Team
+from snellen_platform.leaderboards.models import Entry
 from snellen_platform.submissions import lifecycle
 from snellen_platform.submissions.models import Part, Run
+from snellen_platform.submissions.sharding import Pace, seconds_as_one
 from snellen_platform.work import blobs, leases, machine
 from snellen_platform.work.models import Worker
 from snellen_platform.work.queues import Queue, wake
@@ -66,6 +68,13 @@ def do(lease: leases.Lease[Part], engine: Engine) -> None:
 def _job(lease: leases.Lease[Part], engine: Engine) -> Iterator[Job]:
     part, task, version = lease.row, lease.row.run.round.task, lease.row.run.truth
     scratch: Path = machine.scratch_root() / lease.name
+    is_image = part.run.submission.form == Form.IMAGE
+    on_gpu = bool(engine.gpu and part.gpu != "none" and (is_image or engine.runtime_image))
+    pace = Pace(lease, on_gpu=on_gpu)
+    # An image tells no progress, so it can be split only by what an earlier run showed.
+    earlier = Entry.objects.filter(run__submission=part.run.submission_id).first()
+    if is_image and earlier and earlier.seconds_per_image:
+        pace.split(0, earlier.seconds_per_image * version.images.count / version.count)
     try:
         with versions.open_photos(version.images) as photos:
             asked = questions(versions.cases_of(version.cases), task.patient_fields, photos)
@@ -75,11 +84,11 @@ def _job(lease: leases.Lease[Part], engine: Engine) -> Iterator[Job]:
                 cache=machine.cache(),
                 scratch=scratch,
                 rules=task.rules,
-                limits=task.limits,
+                limits=task.limits.model_copy(update={"gpu": part.gpu}),
                 photos=photos,
                 questions=asked[part.start : part.stop],
                 private=[settings.SNELLEN_HOME],
-                progress=lambda done: lease.progress.update(done=done),
+                enough=pace.enough,
                 check=lease.check,
             )
     finally:
@@ -88,21 +97,25 @@ def _job(lease: leases.Lease[Part], engine: Engine) -> Iterator[Job]:
 
 def _store(lease: leases.Lease[Part], job: Job, outcome: Outcome) -> None:
     run = lease.row.run
-    answers = versions.store_answers(job.rules, outcome.answers, job.cases)
+    answers = versions.store_answers(job.rules, outcome.answers, outcome.cases)
     with transaction.atomic():
         lifecycle.lock(run)
         lease.finish(
             pending=False,
-            done=len(job.cases),
+            done=len(outcome.cases),
             answers=answers,
             seconds=outcome.seconds,
+            startup=outcome.startup,
             log=outcome.log,
             runtime=outcome.runtime,
             hardware=machine.hardware(job.engine.gpu if outcome.used_gpu else None),
         )
         if run.parts.filter(pending=True).exists():
             return
-        if run.purpose == Run.Purpose.REHEARSAL:
+        # Whether a model is fast enough must not depend on how many workers were free.
+        if seconds_as_one(list(run.parts.defer("log"))) > job.limits.seconds:
+            lifecycle.fail(run, Reason.TIME, f"The limit is {job.limits.seconds:g} s.")
+        elif run.purpose == Run.Purpose.REHEARSAL:
             lifecycle.move(run, [Run.State.RUNNING], Run.State.FINISHED)
         elif lifecycle.move(run, [Run.State.RUNNING], Run.State.SCORING):
             wake(Queue.SCORING)

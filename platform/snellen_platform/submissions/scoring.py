@@ -7,12 +7,14 @@ from django.db import transaction
 
 from snellen_evaluator.cases import Case
 from snellen_evaluator.errors import InputError
+from snellen_evaluator.sandbox.job import questions
 from snellen_evaluator.sandbox.reasons import Reason
 from snellen_platform.challenges import versions
 from snellen_platform.leaderboards.models import Entry
 from snellen_platform.leaderboards.scoring import prepare, publish
 from snellen_platform.submissions import lifecycle
 from snellen_platform.submissions.models import Run, Submission
+from snellen_platform.submissions.sharding import seconds_as_one
 from snellen_platform.work import leases
 
 
@@ -51,7 +53,7 @@ def do(lease: leases.Lease[Run]) -> None:
 
 def _entry(run: Run) -> Entry:
     submission, parts = run.submission, list(run.parts.defer("log"))
-    seconds = sum(part.seconds for part in parts) / run.truth.images.count
+    seconds = seconds_as_one(parts) / run.truth.images.count
     return Entry(
         round=run.round,
         name=submission.name,
@@ -65,5 +67,11 @@ def _entry(run: Run) -> Entry:
 def _answers(run: Run, cases: Sequence[Case]) -> Any:
     rules, submission = run.round.task.rules, run.submission
     if not submission.runnable:
-        return versions.read_answers(rules, submission.file, cases, name=submission.file_name)
-    return versions.read_answers(rules, run.parts.get().answers, cases)
+        asked = list(versions.cases_of(run.truth.cases).cases)
+        given = versions.read_answers(rules, submission.file, asked, name=submission.file_name)
+        return rules.gather([(asked, given)], cases)
+    with versions.open_photos(run.truth.images) as photos:
+        asked = [q.case for q in questions(versions.cases_of(run.truth.cases), (), photos)]
+    shares = [(asked[part.start : part.stop], part.answers) for part in run.parts.defer("log")]
+    pieces = [(own, versions.read_answers(rules, digest, own)) for own, digest in shares]
+    return rules.gather(pieces, cases)

@@ -138,6 +138,7 @@ class Migration(migrations.Migration):
                 ("done", models.PositiveIntegerField(default=0)),
                 ("answers", snellen_platform.work.blobs.BlobField(blank=True, max_length=64)),
                 ("seconds", models.FloatField(default=0)),
+                ("startup", models.FloatField(default=0)),
                 ("log", models.TextField(blank=True)),
                 ("runtime", models.CharField(blank=True, max_length=300)),
                 ("hardware", models.CharField(blank=True, max_length=200)),
