@@ -27,6 +27,11 @@ def number(value: float | None, form: str = "") -> str:
 
 
 @register.filter
+def p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p)
+
+
+@register.filter
 def percent(share: float | None) -> str:
     if share is None:
         return "\N{EN DASH}"

@@ -42,6 +42,13 @@ def stats_of(scored: Score) -> CaseStats:
         return dict(np.load(file, allow_pickle=False))
 
 
+def answers_of(entry: Entry, version: TruthVersion) -> Any:
+    """An entry's predictions for a version's cases, which a correction may have thinned."""
+    rules, answered = entry.round.task.rules, versions.cases_of(entry.answered.cases).cases
+    stored = versions.read_answers(rules, entry.predictions, answered)
+    return rules.gather([(answered, stored)], versions.cases_of(version.cases).cases)
+
+
 def assess(task: Task, version: TruthVersion, answers: Any) -> Score:
     """Score answers that are in the order of the version's cases. The row is not yet saved."""
     stats: Any = task.rules.tally(versions.read_truth(task.rules, version), answers)

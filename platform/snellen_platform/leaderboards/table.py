@@ -21,6 +21,7 @@ class Bar:
     low: str
     value: str
     high: str
+    zero: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ def visible_entries(viewer: Viewer) -> QuerySet[Entry]:
     """Those on a leaderboard that the viewer sees, and the viewer's own team's."""
     entries = Entry.objects.filter(round__task__challenge=viewer.challenge)
     if not viewer.is_organiser:
-        own = entries.filter(team=viewer.team, listed=True) if viewer.team else entries.none()
+        own = entries.filter(team=viewer.team) if viewer.team else entries.none()
+        # An ensemble may have had a team's model run on a set that the team never entered.
+        own = own.exclude(run__purpose="member")
         entries = (entries.filter(standing__isnull=False) | own).filter(
             round__phase__embargoed=False
         )
@@ -74,10 +77,12 @@ def rows(task: Task, standings: Sequence[Standing]) -> list[Row]:
     ]
 
 
-def bars(estimates: Sequence[Estimate]) -> list[Bar | None]:
+def bars(estimates: Sequence[Estimate], zero: float | None = None) -> list[Bar | None]:
+    """With `zero`, the axis takes that in and marks it."""
     numbers = [
         number for estimate in estimates for number in estimate.values() if number is not None
     ]
+    numbers += [] if zero is None else [zero]
     left, right = min(numbers, default=0), max(numbers, default=0)
 
     def place(number: float) -> str:
@@ -87,6 +92,6 @@ def bars(estimates: Sequence[Estimate]) -> list[Bar | None]:
         if (value := estimate["value"]) is None:
             return None
         low, high = (value if end is None else end for end in (estimate["low"], estimate["high"]))
-        return Bar(place(low), place(value), place(high))
+        return Bar(place(low), place(value), place(high), "" if zero is None else place(zero))
 
     return list(map(bar, estimates))
