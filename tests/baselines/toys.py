@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import timm
 import torch
+from timm.models.vision_transformer import Block
 
 from snellen_baselines.recipes import choose_recipe
 from snellen_evaluator.challenge.spec import DatasetSpec
@@ -86,11 +87,13 @@ def mae_checkpoint(**options):
     """Random weights, named as in RETFound's MAE checkpoint."""
     state = random_encoder("vit_large_patch16_224", **options)
     width = state["cls_token"].shape[-1]
+    # The real decoder has 8 blocks to the encoder's 24.
+    blocks = [Block(512, 16, qkv_bias=True) for _ in range(options.get("depth", 24) // 3)]
     decoder = {
+        **torch.nn.ModuleList(blocks).state_dict(prefix="decoder_blocks."),
         "mask_token": torch.zeros(1, 1, 512),
         "decoder_pos_embed": torch.zeros(1, 197, 512),
         "decoder_embed.weight": torch.zeros(512, width),
-        "decoder_blocks.0.norm1.weight": torch.ones(512),
         "decoder_norm.weight": torch.ones(512),
         "decoder_pred.weight": torch.zeros(768, 512),
     }

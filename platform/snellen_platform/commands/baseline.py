@@ -68,6 +68,8 @@ def train(
     rules = find_task(task, challenge)
     if isinstance(rules, str):
         rules = infer_rules(rules, source, **declared)
+    elif labels or absent_masks:
+        raise InputError(f"{challenge} declares the rules. Leave out --labels and --absent-masks.")
     data = DatasetSpec(
         images=tuple(images),
         truth=truth,
