@@ -1,5 +1,6 @@
 """Keeps gunicorn and the workers running, and sweeps between times."""
 
+import http.client
 import logging
 import os
 import shutil
@@ -10,7 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 
 from django.db import Error as DatabaseError
@@ -20,6 +21,7 @@ from docker.errors import DockerException
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.sandbox.engine import EngineUnavailable
 from snellen_platform import sweep
+from snellen_platform.operations import agreement, probes
 from snellen_platform.work import machine
 from snellen_platform.work.leases import worker_name
 from snellen_platform.work.models import lease_period
@@ -63,16 +65,29 @@ def listen(host: str, port: int) -> socket.socket:
         raise InputError(f"Cannot listen on {host}:{port}: {cause}. Try another --port.") from None
 
 
-def children(listener: socket.socket, *, workers: int) -> list[Child]:
+def answers(listener: socket.socket) -> bool:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    with suppress(OSError), closing(http.client.HTTPConnection(host, port, timeout=1)) as site:
+        site.request("GET", probes.HEALTH)
+        return site.getresponse().status == 200
+    return False
+
+
+def children(listener: socket.socket, *, workers: int | None) -> list[Child]:
+    """With None for `workers`, the site alone."""
     web = [
         *("gunicorn", "snellen_platform.wsgi", f"--bind=fd://{listener.fileno()}"),
         *(f"--workers={min(8, os.cpu_count() or 1)}", "--threads=8", "--preload"),
         *("--log-level=warning", "--no-control-socket", f"--graceful-timeout={GRACE_SECONDS - 3}"),
     ]
+    site = Child("gunicorn", web, (listener.fileno(),))
+    if workers is None:
+        return [site]
     worker = ["snellen_platform", "worker"]
     runners = [["--gpu", gpu] for gpu in machine.gpus()] or [["--no-gpu"]] * workers
     return [
-        Child("gunicorn", web, (listener.fileno(),)),
+        site,
         Child("The scoring worker", [*worker, "--queue", "scoring"]),
         Child("The chores worker", [*worker, "--queue", "chores"]),
         *(Child("A container worker", worker + flags) for flags in runners if workers),
@@ -104,6 +119,7 @@ def _supervise(family: list[Child], ended: threading.Event) -> None:
                     child.start()
                     sweep.forget(gone, blameless=False)
             sweep.sweep()
+            agreement.announce()
         except DatabaseError as error:
             logger.warning("The database does not answer: %s", error)
             connection.close()
@@ -123,6 +139,7 @@ def _stop(family: list[Child]) -> None:
             child.process.wait(max(0, deadline - time.monotonic()))
         child.kill()
     with suppress(DatabaseError, EngineUnavailable, DockerException, OSError):
+        agreement.withdraw()
         for child in family:
             sweep.forget(worker_name(child.process.pid), blameless=True)
         sweep.clear_leftovers(machine.connect())

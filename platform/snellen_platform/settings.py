@@ -1,5 +1,7 @@
 """Everything is set through the environment, and nothing has to be."""
 
+import math
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -16,16 +18,53 @@ django_stubs_ext.monkeypatch(extra_classes=[File])
 env = environ.Env()
 PACKAGE = Path(__file__).parent
 
+
+def _positive(name: str, default: float) -> float:
+    try:
+        value = float(env.str(name, "") or default)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ImproperlyConfigured(f"Set {name} to a number above 0. Its default is {default:g}.")
+    return value
+
+
+def _one_of(name: str, default: str, *others: str) -> str:
+    value: str = env.str(name, "").lower() or default
+    if value not in (default, *others):
+        raise ImproperlyConfigured(f"Set {name} to one of: {', '.join((default, *others))}.")
+    return value
+
+
+def _service(name: str, module: str, *schemes: str) -> str:
+    value: str = env.str(name, "")
+    if value and schemes and value.partition("://")[0] not in schemes:
+        raise ImproperlyConfigured(f"Set {name} to an address that starts with {schemes[0]}://.")
+    if value and not value.startswith("sqlite://") and not find_spec(module):
+        raise ImproperlyConfigured(
+            f"{name} is set, but {module} is not installed. In Snellen's folder, run: "
+            "pip install '.[services]'"
+        )
+    return value
+
+
 SNELLEN_HOME = home()
 # The address at which people reach the site, if that is not this machine's loopback.
 SNELLEN_URL: str = env.str("SNELLEN_URL", "").rstrip("/")
 SNELLEN_RUNTIME_IMAGE: str = env.str("SNELLEN_RUNTIME_IMAGE", "")
 SNELLEN_ISOLATION: str = env.str("SNELLEN_ISOLATION", "")
-SNELLEN_CACHE_BYTES = int(env.float("SNELLEN_CACHE_GB", 20) * 2**30)
-SNELLEN_UPLOAD_BYTES = int(env.float("SNELLEN_UPLOAD_GB", 20) * 2**30)
-SNELLEN_LEASE_SECONDS: float = env.float("SNELLEN_LEASE_SECONDS", 60)
+SNELLEN_CACHE_BYTES = int(_positive("SNELLEN_CACHE_GB", 20) * 2**30)
+SNELLEN_COPIES_BYTES = int(_positive("SNELLEN_COPIES_GB", 20) * 2**30)
+SNELLEN_UPLOAD_BYTES = int(_positive("SNELLEN_UPLOAD_GB", 20) * 2**30)
+SNELLEN_LEASE_SECONDS = _positive("SNELLEN_LEASE_SECONDS", 60)
+SNELLEN_METRICS_TOKEN: str = env.str("SNELLEN_METRICS_TOKEN", "")
 
-SECRET_KEY = env.str("SNELLEN_SECRET_KEY", "") or generated_secret()
+SNELLEN_KEY_IS_GENERATED = not env.str("SNELLEN_SECRET_KEY", "")
+SECRET_KEY = generated_secret() if SNELLEN_KEY_IS_GENERATED else env.str("SNELLEN_SECRET_KEY")
+if len(SECRET_KEY) < 50:
+    raise ImproperlyConfigured(
+        "Set SNELLEN_SECRET_KEY to 50 or more random characters, as from `openssl rand -hex 32`."
+    )
 DEBUG = env.bool("SNELLEN_DEBUG", False)
 
 _address = urlsplit(SNELLEN_URL)
@@ -73,6 +112,7 @@ INSTALLED_APPS = [
     "django.contrib.staticfiles",
 ]
 MIDDLEWARE = [
+    "snellen_platform.operations.probes.answer_probes",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "snellen_platform.policy.content_security",
@@ -80,6 +120,7 @@ MIDDLEWARE = [
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "snellen_platform.uploads.spooling.guard",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "allauth.account.middleware.AccountMiddleware",
@@ -112,28 +153,39 @@ USE_I18N = False
 
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 _sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": SNELLEN_HOME / "snellen.sqlite3"}
-DATABASES = {"default": env.db("DATABASE_URL") if env.str("DATABASE_URL", "") else _sqlite}
+_database = _service("DATABASE_URL", "psycopg", "postgresql", "postgres", "sqlite")
+DATABASES = {"default": env.db_url_config(_database) if _database else _sqlite}
+# Rate limits live here, so every web process must see the same one. It is not in Redis, so that
+# people can sign in while the broker is away.
+CACHES = {"default": {"BACKEND": "", "LOCATION": "", "OPTIONS": {"MAX_ENTRIES": 10_000}}}
 if DATABASES["default"]["ENGINE"] == _sqlite["ENGINE"]:
+    CACHES["default"]["BACKEND"] = "django.core.cache.backends.filebased.FileBasedCache"
+    CACHES["default"]["LOCATION"] = str(SNELLEN_HOME / "limits")
     DATABASES["default"]["OPTIONS"] = {
         "init_command": "PRAGMA journal_mode=WAL",
         # A transaction that reads first cannot wait for the write lock; it just fails.
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     }
+else:
+    CACHES["default"]["BACKEND"] = "django.core.cache.backends.db.DatabaseCache"
+    CACHES["default"]["LOCATION"] = "snellen_limits"
+    # Without these, a database machine that vanishes is waited for, for a quarter of an hour.
+    _patience = {"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 30_000}
+    DATABASES["default"]["OPTIONS"] = _patience | DATABASES["default"].get("OPTIONS", {})
 DATABASES["default"] |= {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}
 
-REDIS_URL: str = env.str("REDIS_URL", "")
-# Rate limits live here, so every web process must see the same one.
-CACHES = {
-    "default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}
-    if REDIS_URL
-    else {
-        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
-        "LOCATION": str(SNELLEN_HOME / "limits"),
-    }
-}
+REDIS_URL = _service("REDIS_URL", "redis", "redis", "rediss")
+# A bucket's name, and perhaps a folder in it. boto3 reads the AWS_ variables itself.
+SNELLEN_BUCKET = _service("SNELLEN_BUCKET", "storages").removeprefix("s3://").strip("/")
+_bucket, _, _folder = SNELLEN_BUCKET.partition("/")
 STORAGES = {
     "default": {
+        "BACKEND": "snellen_platform.work.bucket.BucketStorage",
+        "OPTIONS": {"bucket_name": _bucket, "location": _folder},
+    }
+    if SNELLEN_BUCKET
+    else {
         "BACKEND": "snellen_platform.work.storage.DurableStorage",
         "OPTIONS": {"location": SNELLEN_HOME / "files"},
     },
@@ -162,14 +214,21 @@ vars().update(env.email("EMAIL_URL", default="dummymail://"))
 EMAIL_TIMEOUT = 20
 DEFAULT_FROM_EMAIL = env.str("SNELLEN_FROM_EMAIL", f"snellen@{_address.hostname or 'localhost'}")
 
+_format = _one_of("SNELLEN_LOG_FORMAT", "text", "json")
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "text": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"},
+        "json": {"()": "snellen_platform.operations.logs.JsonFormatter"},
+    },
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": _format}},
     "root": {"handlers": ["console"], "level": "WARNING"},
     "loggers": {
-        "snellen_platform": {"level": env.str("SNELLEN_LOG_LEVEL", "INFO").upper()},
+        "snellen_platform": {
+            "level": _one_of("SNELLEN_LOG_LEVEL", "info", "debug", "warning", "error").upper()
+        },
         "django.request": {"level": "ERROR"},
+        "gunicorn.error": {"level": "WARNING", "propagate": True},
     },
 }

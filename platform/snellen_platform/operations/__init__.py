@@ -1,0 +1,1 @@
+"""Running an installation: its start, health, backups and clean-up."""
