@@ -1,6 +1,6 @@
 """What a task kind declares about readers, and the form in which their answers are held."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -31,6 +31,8 @@ class Coefficient:
 @dataclass(frozen=True)
 class Reading:
     widget: Widget
+    # Answers case by case, as `Rules.from_returns` takes them back.
+    as_returns: Callable[[Any], Iterable[Any]]
     # The metrics on which models are tested against readers.
     compared: tuple[str, ...]
     # Metrics that do not depend on which of two readers stands in for the truth.
