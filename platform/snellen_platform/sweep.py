@@ -8,6 +8,7 @@ from django.db.models import F
 from django.db.models.functions import Now
 
 from snellen_evaluator.sandbox.engine import Engine
+from snellen_evaluator.sandbox.image_store import is_kept
 from snellen_evaluator.sandbox.reasons import Reason
 from snellen_platform.submissions import finals, lifecycle
 from snellen_platform.submissions.models import Part, Run
@@ -56,13 +57,14 @@ def forget(worker: str, *, blameless: bool) -> None:
             held.update(lease_until=Now())
 
 
-def clear_leftovers(engine: Engine) -> None:
+def clear_leftovers(engine: Engine, *, cached_images: bool = False) -> None:
     """Remove the containers, volumes, images and folders of parts that no one holds."""
     # Listed before the leases are read, so that a part claimed in between is not taken for dead.
     leftovers, folders = engine.leftovers(), list(machine.scratch_root().glob("*"))
     held = Part.objects.filter(pending=True, lease__isnull=False).values_list("lease", flat=True)
     live = {lease.hex for lease in held if lease}
-    engine.clear(leftovers, live)
+    kept = {run for run, *_ in leftovers if is_kept(run, machine.cache(), drop=cached_images)}
+    engine.clear(leftovers, live | kept)
     for folder in folders:
         if folder.name not in live:
             shutil.rmtree(folder, ignore_errors=True)

@@ -6,11 +6,13 @@ import lzma
 import shutil
 import subprocess
 import tarfile
+from dataclasses import replace
 
 import pytest
 import zstandard
 
 from snellen_evaluator.sandbox import image_archive
+from snellen_evaluator.sandbox.image_store import is_kept
 from snellen_evaluator.sandbox.reasons import Reason, Refused
 from snellen_evaluator.sandbox.runtime import HOST_IMAGE
 from snellen_platform.demo.packing import tar
@@ -224,3 +226,16 @@ def test_a_bad_archive_is_refused_before_anything_runs(sandbox, monkeypatch, how
     assert isinstance(failure, Refused)
     assert failure.reason == Reason.ARCHIVE
     assert said in failure.detail
+
+
+def test_an_image_is_loaded_once_while_the_cache_has_room(sandbox):
+    path, engine = sandbox.shell(ANSWER_ZERO), sandbox.engine
+    sandbox.run(path, job=replace(sandbox.job(), digest="a" * 64))
+    path.write_bytes(gzip.compress(b"no longer needed"))
+    sandbox.run(path, job=replace(sandbox.job(), digest="a" * 64))
+
+    ((label, kind, _),) = engine.leftovers()
+    assert (kind, is_kept(label, sandbox.cache)) == ("image", True)
+    with sandbox.cache.folder("everything", sandbox.cache.max_bytes):
+        assert not is_kept(label, sandbox.cache)
+    engine.clear(engine.leftovers(), ())

@@ -55,6 +55,9 @@ class Cache:
                     fcntl.flock(held, fcntl.LOCK_SH)
             yield readable_folder(self.root / key) if fits else None
 
+    def holds(self, key: str) -> bool:
+        return (self.root / f"{key}.size").exists()
+
     def _make_room(self, size: int) -> bool:
         if size > self.max_bytes:
             return False

@@ -105,6 +105,7 @@ class Container:
             return
         # An engine that is shutting down also kills containers. Then this request fails,
         # and the run is tried again rather than blamed.
+        time.sleep(0.5 if code == KILLED else 0)
         state = self._api.inspect_container(self.name)["State"]
         if state["OOMKilled"] or code == KILLED:
             raise self.failure(Reason.MEMORY, f"The limit is {self._job.limits.memory_mb:,} MB.")
@@ -153,6 +154,7 @@ def created(job: Job, launch: Launch) -> Iterator[str]:
         # Beside network_mode, this skips setting up a network sandbox: 0.3 s a start.
         network_disabled=True,
         healthcheck={"test": ["NONE"]},
+        stop_signal="SIGKILL",
         use_config_proxy=False,
         host_config=engine.api.create_host_config(**_walls(job, launch, cpus)),
     )["Id"]

@@ -1,12 +1,10 @@
 """A team's container image: it starts once, reads /input and writes /output."""
 
-import io
 import json
-import posixpath
 import shutil
 import tarfile
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,24 +12,20 @@ from typing import Any
 
 from snellen_evaluator.cases import Case
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.files.streams import ChunkReader
 from snellen_evaluator.sandbox.cache import whole_file
 from snellen_evaluator.sandbox.container import Container, Launch, contained, created
 from snellen_evaluator.sandbox.frames import pngs
-from snellen_evaluator.sandbox.image_archive import open_image
+from snellen_evaluator.sandbox.image_store import loaded
 from snellen_evaluator.sandbox.job import Job, Outcome
 from snellen_evaluator.sandbox.reasons import Reason, RunFailed
 from snellen_evaluator.sandbox.runtime import find_runtime
-
-# Places that are ours, or the kernel's, whatever an image declares.
-_RESERVED = ("input", "output", "tmp", "proc", "sys", "dev", "etc", "")
 
 
 @contextmanager
 def run_image(job: Job, path: Path) -> Iterator[Outcome]:
     aliased = [replace(case, image=job.photos.aliases[case.image]) for case in job.cases]
     with ExitStack() as stack:
-        tag, volumes = stack.enter_context(_loaded(job, path))
+        tag, volumes = stack.enter_context(loaded(job, path))
         volume, keeper = stack.enter_context(_output(job))
         launch = Launch(
             tag,
@@ -48,31 +42,6 @@ def run_image(job: Job, path: Path) -> Iterator[Outcome]:
         answers = _collect(job, container, keeper, aliased)
         log = str(container.log)
         yield Outcome(job.cases, answers, seconds, 0, log, "the team's image", launch.gpu)
-
-
-@contextmanager
-def _loaded(job: Job, path: Path) -> Iterator[tuple[str, list[str]]]:
-    api, tag = job.engine.api, f"snellen-submission:{job.name}"
-    platform = "{Os}/{Arch}".format_map(api.version())
-    try:
-        with open_image(path, job.folder("archive"), platform) as image:
-            stream: Any = image.for_engine(job.engine.labels(job.name), tag)
-            for reply in api.load_image(stream, quiet=True):
-                error = reply.get("error") or reply.get("errorDetail", {}).get("message")
-                if error and "no space left" in error:
-                    raise OSError(error)
-                if error:
-                    raise InputError(f"Docker refused it: {error[:300]}")
-        shutil.rmtree(job.folder("archive"))
-        yield tag, _writable(image.command.Volumes or ())
-    finally:
-        job.engine.remove("image", tag)
-
-
-def _writable(volumes: Iterable[str]) -> list[str]:
-    """A declared volume becomes a capped tmpfs; the engine's own would have no limit."""
-    places = {posixpath.normpath("/" + volume.lstrip("/")) for volume in volumes}
-    return sorted(place for place in places if place.split("/")[1] not in _RESERVED)
 
 
 @contextmanager
@@ -119,12 +88,23 @@ def _brief(job: Job) -> Path:
     return folder
 
 
+@contextmanager
+def _archive(job: Job, keeper: str) -> Iterator[tarfile.TarFile]:
+    """The SDK's own stream cannot be closed, and the engine locks a container while it sends."""
+    api = job.engine.api
+    url = f"{api.base_url}/v{api.api_version}/containers/{keeper}/archive?path=/output"
+    plain = {"Accept-Encoding": "identity"}
+    with api.get(url, headers=plain, stream=True, timeout=api.timeout) as reply:
+        reply.raise_for_status()
+        with tarfile.open(fileobj=reply.raw, mode="r|", bufsize=1 << 16) as tar:
+            yield tar
+
+
 def _collect(job: Job, container: Container, keeper: str, cases: list[Case]) -> Any:
     """Copy out the expected regular files. The archive is never extracted."""
     folder, room = job.folder("output"), job.limits.output_mb << 20
     expected = {f"output/{name}" for name in job.rules.output_files(cases)}
-    chunks, _ = job.engine.api.get_archive(keeper, "/output")
-    with tarfile.open(fileobj=io.BufferedReader(ChunkReader(chunks)), mode="r|") as tar:
+    with _archive(job, keeper) as tar:
         for member in tar:
             # A sparse file passes the volume's cap, and arrives at its full size.
             room -= member.size

@@ -55,6 +55,8 @@ class Job:
     limits: Limits
     photos: Photos
     questions: Sequence[Question]
+    # The submission's hash, under which its image may be kept for the next run.
+    digest: str = ""
     # Places that no container may see.
     private: Sequence[Path] = ()
     # Told how many questions a bundle has answered. True leaves the rest unasked.

@@ -87,6 +87,7 @@ def _job(lease: leases.Lease[Part], engine: Engine) -> Iterator[Job]:
                 limits=task.limits.model_copy(update={"gpu": part.gpu}),
                 photos=photos,
                 questions=asked[part.start : part.stop],
+                digest=part.run.submission.file,
                 private=[settings.SNELLEN_HOME],
                 enough=pace.enough,
                 check=lease.check,
