@@ -5,7 +5,7 @@ import sys
 import typer
 
 from snellen_evaluator.errors import InputError
-from snellen_platform.commands import baseline, check, demo, evaluate, importing, serve
+from snellen_platform.commands import baseline, check, demo, evaluate, importing, operating, serve
 
 app = typer.Typer(
     help="Host a medical-imaging challenge, or take part in one.",
@@ -20,6 +20,9 @@ app.command()(serve.worker)
 app.command("import")(importing.import_)
 app.command()(check.check)
 app.command()(evaluate.evaluate)
+app.command()(operating.doctor)
+app.command()(operating.backup)
+app.command()(operating.restore)
 app.add_typer(baseline.app, name="baseline")
 
 
