@@ -77,9 +77,8 @@ def bars(panel: Panel, key: str) -> Figure:
         axes.barh(place, estimate.value, 0.66, color=BLUE if place < len(panel.entries) else ORANGE)
         if estimate.low is not None and estimate.high is not None:
             axes.hlines(place, estimate.low, estimate.high, color=INK, linewidth=1.2, zorder=4)
-    mean = panel.mean.metrics[key] if panel.mean else None
-    if mean and mean.value is not None:
-        label = f"Mean of readers, {mean.value:.3f}"
+    if panel.mean and (mean := panel.mean.metrics[key]).value is not None:
+        label = f"{panel.mean.name}, {mean.value:.3f}"
         axes.axvline(mean.value, color=VERMILION, linestyle="--", zorder=3, label=label)
         if mean.low is not None and mean.high is not None:
             axes.axvspan(mean.low, mean.high, color=VERMILION, alpha=0.12, linewidth=0, zorder=0)

@@ -76,10 +76,12 @@ def compare_with_readers(
     shared_cases: bool = False,
     tallied: Mapping[str, CaseStats] | None = None,
     keys: Sequence[str] | None = None,
+    called: str = "readers",
 ) -> Panel:
     """`entries`, `resamples` and any readers already `tallied` cover all of the truth's cases.
 
     An unfinished reader is an error, unless `shared_cases` asks for the cases that all have read.
+    `keys` replaces the kind's compared metrics, and `called` is what sentences call the readers.
     """
     if margin is not None:
         check_margin(margin)
@@ -114,9 +116,11 @@ def compare_with_readers(
         method=_method(len(readers), resamples, reading.mmac_test, margin),
         readers=tuple(row(name, sampled) for name, sampled in theirs.items()),
         agreement=agreement(rules, truth.cases, answers, resamples.weights),
-        mean=row("Mean of readers", np.mean(list(theirs.values()), axis=0)),
+        mean=row(f"Mean of {called}", np.mean(list(theirs.values()), axis=0)),
         entries=tuple(row(name, samples(stats)) for name, stats in entries.items()),
-        comparisons=tuple(against_readers(rules, entries, readers, resamples, compared, margin)),
+        comparisons=tuple(
+            against_readers(rules, entries, readers, resamples, compared, margin, called)
+        ),
         columns=columns,
         compared=compared,
         titles={key: rules.metric(key).title for key in columns},

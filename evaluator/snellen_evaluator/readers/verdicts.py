@@ -43,6 +43,7 @@ def against_readers(
     resamples: Resamples,
     keys: Sequence[str],
     margin: float | None,
+    called: str,
 ) -> list[ReaderComparison]:
     """All statistics are of the same cases."""
     if not entries:
@@ -60,7 +61,7 @@ def against_readers(
     columns[np.isinf(columns)] = np.nan
     bonferroni = (mmac_p * np.count_nonzero(~np.isnan(mmac_p))).clip(max=1)
     rows = zip(*map(optional, (*columns, holm(columns[3]), mmac_p, bonferroni)), strict=True)
-    whom = next(iter(readers)) if alone else f"the mean of the {len(readers)} readers"
+    whom = next(iter(readers)) if alone else f"the mean of the {len(readers)} {called}"
     found = []
     for (entry, key), row in zip(((e, k) for e in entries for k in keys), rows, strict=True):
         difference, low, high, p, df, adjusted, theirs_p, theirs_adjusted = row

@@ -1,0 +1,1 @@
+"""Reader studies: people answer a round's cases, and models are compared with them."""
