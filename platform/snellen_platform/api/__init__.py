@@ -1,0 +1,1 @@
+"""The REST API and its tokens. Routes call the functions that pages call."""

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from snellen_platform.starters import views
+
+urlpatterns = [path("c/<slug:slug>/kits/<slug:task>.zip", views.starter_kit, name="starter-kit")]

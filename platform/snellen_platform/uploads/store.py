@@ -12,6 +12,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.core.signing import BadSignature, Signer
 from django.db import transaction
+from django.http import Http404
 from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
@@ -29,12 +30,17 @@ REST = timedelta(minutes=10)
 SPARE_BYTES = 2**28
 
 
-def organises(user: User) -> bool:
+def _organises(user: User) -> bool:
     return user.is_superuser or user.memberships.filter(role=Membership.Role.ORGANISER).exists()
 
 
 def may_upload(user: User) -> bool:
-    return user.memberships.filter(team__state=Team.State.APPROVED).exists() or organises(user)
+    return user.memberships.filter(team__state=Team.State.APPROVED).exists() or _organises(user)
+
+
+def require_organiser(user: User) -> None:
+    if not _organises(user):
+        raise Http404
 
 
 def require_size(size: int, *, slack: int = 0) -> None:

@@ -23,7 +23,11 @@ BLOCK_BYTES = 2**20
 
 
 def create(
-    request: HttpRequest, owner: User, *, allow: Callable[[], object], route: str = "upload"
+    request: HttpRequest,
+    owner: User,
+    *,
+    allow: Callable[[], None] = lambda: None,
+    route: str = "upload",
 ) -> HttpResponse:
     """`allow` raises a Refusal if the file could not be used. `route` names the upload's URL."""
 

@@ -8,9 +8,10 @@ from snellen_platform.uploads import store, tus
 
 def uploads(request: HttpRequest) -> HttpResponse:
     """For organisers' files. A submission's upload begins at its round, which may refuse it."""
-    if not isinstance(request.user, User) or not store.organises(request.user):
+    if not isinstance(request.user, User):
         raise Http404
-    return tus.create(request, request.user, allow=lambda: None)
+    store.require_organiser(request.user)
+    return tus.create(request, request.user)
 
 
 def upload(request: HttpRequest, key: uuid.UUID) -> HttpResponse:
