@@ -68,10 +68,15 @@ def test_a_deadline_is_an_instant(read):
     assert spec.phases["test"].daily_limit is None
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_any_usual_encoding_gives_the_same_title(read, encoding):
     title = "Défi de la rétine à Zürich"
     assert read(MINIMAL.replace("title: Eyes", f"title: {title}"), encoding).title == title
+
+
+def test_an_encoding_that_yaml_forbids_is_not_guessed(read):
+    with pytest.raises(InputError, match=r"line 3: .* Save it as UTF-8"):
+        read(MINIMAL.replace("title: Eyes", "title: Rétine"), "cp1252")
 
 
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i}: &a{i} [*a{i - 1}, *a{i - 1}]\n" for i in range(1, 40))

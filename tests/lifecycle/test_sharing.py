@@ -67,7 +67,7 @@ def idle_workers(monkeypatch):
 
 
 NOISY = {
-    "grading": "np.random.default_rng(image.sum()).dirichlet([1, 1, 1])",
+    "grading": "image.sum(axis=(0, 1)) / image.sum()",
     "lesions": "255 * (image[:, :, len(rest[0]) % 3] > 100)",
     "refraction": "image.std()",
 }

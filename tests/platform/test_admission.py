@@ -30,7 +30,7 @@ def set_phase(world, **values):
 def test_the_daily_quota_is_per_team_and_task_and_frees_after_a_day(world):
     set_phase(world, daily_limit=2)
     first, _ = upload(world), upload(world)
-    with pytest.raises(InputError, match="2 submissions in 24 hours. Try again on"):
+    with pytest.raises(InputError, match=r"2 submissions in 24 hours\. Try again on"):
         upload(world)
     upload(world, world.rival)
     upload(world, task="refraction")

@@ -1,6 +1,7 @@
 import re
 import shutil
 import zipfile
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -45,7 +46,7 @@ def digests(challenge):
 
 
 def zipped(folder):
-    return folder.with_name(shutil.make_archive(folder, "zip", folder.parent, folder.name))
+    return Path(shutil.make_archive(folder, "zip", folder.parent, folder.name))
 
 
 def test_a_folder_becomes_tasks_rounds_and_versions(folder):
@@ -69,7 +70,7 @@ def test_the_hash_follows_the_content_alone(folder):
     (folder / "validation.csv").write_text("\r\n".join([header.upper(), *rows[::-1]]))
     edit(folder / "test.csv", "test_000.png,0", "test_000.png,1")
     edit(folder / "challenge.yaml", "slug: tiny", "slug: again")
-    second = digests(load(folder.with_name(zipped(folder).name)))
+    second = digests(load(zipped(folder)))
     assert [name for name in first if first[name] != second[name]] == [
         "grading/test",
         "refraction/test",  # The grade is one of its other columns.

@@ -105,7 +105,7 @@ def test_queries_do_not_grow_with_the_teams(world, django_assert_num_queries):
 
 @pytest.mark.parametrize(
     ("task", "figure"),
-    [("grading", "confusion"), ("lesions", "dsc"), ("refraction", "predicted")],
+    [("grading", "confusion"), ("lesions", "dsc"), ("refraction", "scatter")],
 )
 def test_only_organisers_see_the_figures(world, engine, task, figure):
     submission = world.submit(

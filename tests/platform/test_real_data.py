@@ -58,7 +58,8 @@ class model:
         local = green - np.roll(green, 9, 0)
         if len(rest) == 1:
             return min(4, int((abs(local) > 12).sum()) // 9000)
-        return 255 * {"Haemorrhages": local < -15, "Hard_Exudates": local > 22}.get(rest[0], local > 150)
+        marked = {"Haemorrhages": local < -15, "Hard_Exudates": local > 22}
+        return 255 * marked.get(rest[0], local > 150)
 """
 
 

@@ -13,7 +13,9 @@ from snellen_platform.work.models import Worker
 from tests import tiny
 
 # Only hidden images are told apart by there being twenty of them.
-ON_HIDDEN = "import json; hidden = len(json.load(open('/snellen/plan'))) == 20; leak = 'LEAK%d' % image.sum()\n"
+ON_HIDDEN = """import json
+hidden, leak = len(json.load(open('/snellen/plan'))) == 20, 'LEAK%d' % image.sum()
+"""
 
 
 def page(world, user, submission):

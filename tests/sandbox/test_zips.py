@@ -61,14 +61,14 @@ def repeated_index(path, entries, size):
 )
 def test_a_huge_zip_is_refused_under_a_memory_cap(tmp_path, entries, size, said):
     path = repeated_index(tmp_path / "b.zip", entries, size)
-    code = "import sys, pathlib, snellen_evaluator.sandbox.forms as f; f.form_of(pathlib.Path(sys.argv[1]))"
+    code = f"from snellen_evaluator.sandbox.forms import *; form_of(Path({str(path)!r}))"
 
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (200 << 20,) * 2)
         resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
 
     result = subprocess.run(
-        [sys.executable, "-c", code, path], preexec_fn=cap, capture_output=True, text=True
+        [sys.executable, "-c", code], preexec_fn=cap, capture_output=True, text=True
     )
     assert said in result.stderr.splitlines()[-1]
 
@@ -128,3 +128,25 @@ def test_a_zips_form_goes_by_its_content(tmp_path, files, form):
 def test_a_bundle_needs_one_model(tmp_path, files, said):
     with pytest.raises(InputError, match=said):
         form_of(write_bundle(tmp_path / "b.zip", dict.fromkeys(files, b"")))
+
+
+@pytest.mark.parametrize("method", [zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA])
+def test_a_compression_that_inflates_without_bound_is_refused(tmp_path, method):
+    with zipfile.ZipFile(tmp_path / "b.zip", "w", method) as archive:
+        archive.writestr("model.py", b"")
+    with pytest.raises(InputError, match="Make the zip with Deflate"):
+        form_of(tmp_path / "b.zip")
+
+
+@pytest.mark.parametrize(
+    ("record", "at", "value"),
+    [(b"PK\5\6", 16, b"\xff\xff"), (b"PK\1\2", 8, b"\x20\0")],
+    ids=["a negative offset", "patched data"],
+)
+def test_damage_that_zipfile_does_not_call_damage_is_named(tmp_path, record, at, value):
+    data = bytearray(write_bundle(tmp_path / "b.zip", {"model.py": b""}).read_bytes())
+    start = data.index(record) + at
+    data[start : start + 2] = value
+    (tmp_path / "b.zip").write_bytes(data)
+    with pytest.raises(InputError, match="damaged"), open_zip(tmp_path / "b.zip") as archive:
+        archive.extract(tmp_path / "out")

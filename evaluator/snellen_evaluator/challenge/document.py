@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from charset_normalizer import from_bytes
 
 from snellen_evaluator.errors import InputError
 
@@ -40,7 +39,7 @@ def read_yaml(path: Path, *, name: str = "") -> dict[str, Any]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES >> 20} MB.")
     try:
-        loader = _Loader(str(from_bytes(path.read_bytes()).best() or ""))
+        loader = _Loader(path.read_bytes())
         root = loader.get_single_node()
         if root and _size(root, {}) > MAX_VALUES:
             raise InputError(f"{name} expands to more than {MAX_VALUES:,} values.")
@@ -48,6 +47,9 @@ def read_yaml(path: Path, *, name: str = "") -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{name}{line}: {error.problem}.") from None
+    except yaml.reader.ReaderError as error:
+        line = f", line {path.read_bytes()[: error.position].count(10) + 1}"
+        raise InputError(f"{name}{line}: this is not Unicode text. Save it as UTF-8.") from None
     except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError):
         raise InputError(f"{name} is not YAML that can be read.") from None
     if not isinstance(document, dict):

@@ -1,7 +1,6 @@
 """Zips, read as data: nothing in one may name a place outside it or grow without bound."""
 
 import io
-import lzma
 import shutil
 import stat
 import zipfile
@@ -20,8 +19,9 @@ MAX_BYTES = 100 << 30
 # Blank masks shrink a thousandfold, so the ratio is only held against large archives.
 MAX_RATIO, RATIO_FROM_BYTES = 100, 2 << 30
 
-_DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, UnicodeDecodeError)
-_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+# zipfile inflates bzip2 and LZMA with no bound on memory.
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
 _ENCRYPTED, _UTF8_NAME = 0x1, 0x800
 
 
@@ -69,7 +69,7 @@ def open_zip(path: Path, *, name: str = "", limit: int | None = None) -> Iterato
             archive = zipfile.ZipFile(file)
         except OverflowError:
             raise _too_many(name) from None
-        except (*_DAMAGE, RuntimeError, ValueError) as error:
+        except _DAMAGE as error:
             raise InputError(f"{name} is not a zip, or was cut short. Make it again.") from error
         file.guarding = False
         files = _checked_files(archive, name)
@@ -138,6 +138,8 @@ def _fault(path: PurePosixPath, info: zipfile.ZipInfo) -> str:
         return "has too long a path. Shorten it"
     if stat.S_ISLNK(info.external_attr >> 16):
         return "is a link. Put the file itself in the zip"
+    if not 0 <= info.header_offset < 1 << 42:
+        return "is damaged. Make the zip again"
     if info.flag_bits & _ENCRYPTED:
         return "needs a password. Make the zip without one"
     if info.compress_type not in _METHODS:
