@@ -15,7 +15,7 @@ SIZES = {"small": (50, 100), "large": (500, 10_000)}
 VIEWERS, UPLOADS, VIEWS_EACH = 100, 20, 10
 PATHS = {
     "leaderboard page": "/c/{}/leaderboards/classification/test/",
-    "leaderboard API": "/api/challenges/{}/leaderboards/classification/test",
+    "leaderboard API": "/api/challenges/{}/tasks/classification/phases/test/leaderboard",
     "challenge page": "/c/{}/",
 }
 

@@ -19,6 +19,7 @@ from snellen_platform.demo.packing import write_bundle, write_python_image
 from snellen_platform.leaderboards.models import Entry
 from snellen_platform.submissions import scoring
 from snellen_platform.submissions.admission import admit
+from snellen_platform.teams.joining import found_team
 
 from tests import tiny
 from tests.platform.site import environment, snellen
@@ -138,15 +139,18 @@ def test_mmacs_nine_prediction_files_score_as_published(db, tmp_path):
     for row in csv.DictReader((source / "truth.csv").read_text().splitlines()):
         tiny.save(tmp_path / "images" / row["image"], np.zeros((2, 2, 3), np.uint8))
     validation = {"images": "images", "truth": str(source / "truth.csv")}
-    spec = {"preset": "mmac", "tasks": {"classification": {"datasets": {"validation": validation}}}}
+    spec = {"preset": "mmac", "approve_teams": False}
+    spec["tasks"] = {"classification": {"datasets": {"validation": validation}}}
     (tmp_path / "challenge.yaml").write_text(json.dumps(spec))
     challenge = import_challenge(locate(tmp_path, tmp_path))
-    viewer = viewer_of(User.objects.create_superuser("administrator"), challenge.slug)
     rows = list(csv.DictReader((source / "expected.csv").read_text().splitlines()))
     assert len(rows) == 9
     for row in rows:
         name = f"{row.pop('entry')}.csv"
         (tmp_path / name).write_bytes((source / "predictions" / name).read_bytes())
+        user = User.objects.create_user(name)
+        found_team(viewer_of(user, challenge.slug), name, accepts_terms=True)
+        viewer = viewer_of(user, challenge.slug)
         admit(viewer, viewer.round("classification", "validation"), tmp_path / name, file_name=name)
         scoring.do(scoring.claim())
         stored = Entry.objects.latest("pk").score.metrics

@@ -5,7 +5,16 @@ import sys
 import typer
 
 from snellen_evaluator.errors import InputError
-from snellen_platform.commands import baseline, check, demo, evaluate, importing, operating, serve
+from snellen_platform.commands import (
+    baseline,
+    check,
+    client,
+    demo,
+    evaluate,
+    importing,
+    operating,
+    serve,
+)
 
 app = typer.Typer(
     help="Host a medical-imaging challenge, or take part in one.",
@@ -20,6 +29,11 @@ app.command()(serve.worker)
 app.command("import")(importing.import_)
 app.command()(check.check)
 app.command()(evaluate.evaluate)
+app.command()(client.login)
+app.command()(client.logout)
+app.command()(client.submit)
+app.command()(client.status)
+app.command()(client.leaderboard)
 app.command()(operating.doctor)
 app.command()(operating.backup)
 app.command()(operating.restore)
