@@ -38,7 +38,10 @@ class Weights:
 
     def total(self, values: NDArray[Any]) -> Floats:
         """The weighted sum of each row of `values`, which has a column per case."""
-        sums = np.array([np.bincount(self.unit, row, len(self.blocks[0])) for row in values])
+        from scipy.sparse import csc_array
+
+        # A dense product would use BLAS's threads, which make it ten times slower on a busy host.
+        sums = csc_array(np.array([np.bincount(self.unit, v, len(self.blocks[0])) for v in values]))
         return np.hstack([sums @ block.astype(np.float64) for block in self.blocks])
 
     def count(

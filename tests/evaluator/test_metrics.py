@@ -141,7 +141,7 @@ def test_regression_agrees_with_scikit_learn(eighths):
 
 
 @pytest.mark.parametrize(
-    ("side", "density"), [(12, 0.3), (90, 0.5), (400, 0.0005), (400, 0.01), (2100, 0.00002)]
+    ("side", "density"), [(12, 0.3), (120, 0.5), (400, 0.01), (400, 0.03), (2100, 0.00002)]
 )
 def test_each_way_of_measuring_borders_agrees_with_scipy(side, density):
     truth, answer = np.random.default_rng(side).random((2, side, side // 2)) < density

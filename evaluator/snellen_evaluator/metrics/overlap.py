@@ -15,7 +15,9 @@ _CROSS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]], np.uint8)
 # A KD-tree spends about as long on one border pixel as a distance transform on this many pixels.
 _PIXELS_PER_POINT = 12
 # Up to this many pairs of border pixels, measuring them all beats both.
-_MAX_PAIRS = 1_000_000
+_MAX_PAIRS = 3_000_000
+# Few enough to stay in the cache, and for BLAS to start no threads.
+_PAIRS_AT_ONCE = 60_000
 # In a box of this side, single precision holds every sum of squares exactly.
 _MAX_EXACT_SIDE = 2000
 
@@ -75,12 +77,17 @@ def _distances(first: Pixels, second: Pixels) -> tuple[Floats, Floats]:
 
 
 def _by_pairs(points: NDArray[np.intp], others: NDArray[np.intp]) -> tuple[Floats, Floats]:
-    """All squared distances at once, as |a|² + |b|² - 2ab."""
+    """Every squared distance, as |a|² + |b|² - 2ab."""
     left, right = np.ones((len(points), 4), np.float32), np.ones((4, len(others)), np.float32)
     left[:, :2], left[:, 2] = points, points[:, 0] ** 2 + points[:, 1] ** 2
     right[:2], right[3] = -2 * others.T, others[:, 0] ** 2 + others[:, 1] ** 2
-    squares = left @ right
-    return np.sqrt(squares.min(axis=1), dtype=float), np.sqrt(squares.min(axis=0), dtype=float)
+    there, back = [], []
+    step = max(1, _PAIRS_AT_ONCE // len(others))
+    for start in range(0, len(points), step):
+        squares = left[start : start + step] @ right
+        there.append(squares.min(axis=1))
+        back.append(squares.min(axis=0))
+    return np.sqrt(np.concatenate(there), dtype=float), np.sqrt(np.min(back, axis=0), dtype=float)
 
 
 def _by_tree(points: NDArray[np.intp], targets: NDArray[np.intp]) -> Floats:
