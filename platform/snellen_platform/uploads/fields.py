@@ -44,7 +44,6 @@ class UploadField(forms.Field):
             return None
         try:
             if isinstance(value, TemporaryUploadedFile):
-                store.require_size(value.size or 0)
                 return Received.spooled(value)
             if upload := store.claimed(value):
                 return Received.uploaded(upload.owner, upload.pk)

@@ -24,6 +24,7 @@ class Received:
 
     @classmethod
     def spooled(cls, file: TemporaryUploadedFile) -> "Received":
+        store.require_size(file.size or 0)
         return cls(file.name or "upload", Path(file.temporary_file_path()))
 
     @classmethod
