@@ -2,6 +2,7 @@ import csv
 
 import numpy as np
 import pytest
+from matplotlib.text import Text
 from scipy import stats as scipy_stats
 from sklearn.metrics import cohen_kappa_score, recall_score
 
@@ -209,8 +210,6 @@ def test_no_label_covers_another_among_forty_long_names():
     names = {f"The Institute of Very Long Names, $team$ {i}": 0.2 + i / 400 for i in range(40)}
     figure = panel_of(names, [0.2, 0.25, 0.3, 0.3, 0.35]).plots()[0].draw()
     figure.draw_without_rendering()
-    from matplotlib.text import Text
-
     texts = [*figure.axes[0].texts, *figure.legends[0].texts]
     boxes = [Text.get_window_extent(text).padded(-1) for text in texts]
     assert len(boxes) == 45 + 46

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from snellen_evaluator.cases import Case
+from snellen_evaluator.cases import Case, TruthSource
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.kinds import infer_rules_from_reads
 from snellen_evaluator.kinds.classification import Classification
@@ -48,16 +48,24 @@ def test_tables_are_read_in_each_layout(tmp_path, text, expected):
     ("text", "message"),
     [
         ("image,Li,Ng\na,0,7\n", "row 2, column 'Ng': '7' is not a grade"),
-        ("image,Li,Ng\na,0,\n", "'ng' holds no reads"),
+        ("image,Li,Ng\na,0,\n", "'Ng' holds no reads"),
         ("image,Li\nz,0\n", "'z' is not an image of this set"),
         ("image,Li\na,0\na,1\n", "also in row 2"),
         ("image,grade,Li,Ng\na,0,0,1\n", "not clear which"),
+        ("image,grade,prediction\na,0,1\n", "not clear which"),
         ("image,reader,grade\na,,0\n", "no reader is named"),
     ],
 )
 def test_a_doubtful_table_is_refused(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, text)
+
+
+def test_the_truths_own_column_is_no_reader(tmp_path):
+    (path := tmp_path / "all.csv").write_text("image,final,Li,Ng\na,0,0,1\n")
+    like = TruthSource(path, target_column="Final")
+    found = load_reads(Classification(labels=[0, 1]), {"all": path}, CASES, like=like)
+    assert list(found) == ["Li", "Ng"]
 
 
 def paint(folder, names, width=6):

@@ -81,6 +81,7 @@ def test_grades_outlast_a_lost_connection_and_a_reload(serve, browser, world):
 def test_the_stored_mask_is_what_was_painted(serve, browser, world):
     desk, page = sit_down(serve, browser, world, "lesions")
     at_case(page, desk, 1)
+    expect(page.get_by_role("heading", level=2)).to_have_text("Paint: Crack")
     page.keyboard.press("Enter")
     expect(page.locator("#painted")).to_contain_text("answer that there is none")
     expected = np.zeros((24, 32), bool)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -39,6 +40,10 @@ def operating_points(panel: Panel) -> Figure:
         *((f"R{n}", row, "^", ORANGE) for n, row in enumerate(panel.readers, 1)),
         *([("", panel.mean, "D", VERMILION)] if panel.mean and len(panel.readers) > 1 else []),
     ]
+    with_intervals = [
+        *(panel.entries if len(panel.entries) <= _FEW else ()),
+        *(panel.readers if len(panel.readers) == 1 else ()),
+    ]
     labels = []
     for label, row, marker, colour in marks:
         x, y = row.metrics[across], row.metrics[up]
@@ -46,9 +51,7 @@ def operating_points(panel: Panel) -> Figure:
         if x.value is None or y.value is None:
             axes.plot([], [], marker, color=colour, label=f"{name} (undefined)")
             continue
-        if row is panel.mean or len(panel.readers if marker == "^" else panel.entries) <= (
-            1 if marker == "^" else _FEW
-        ):
+        if row is panel.mean or row in with_intervals:
             _cross(axes, x, y, colour, strong=row is panel.mean)
         axes.plot(x.value, y.value, marker, color=colour, mec="white", ms=8, zorder=3, label=name)
         if label:
@@ -108,6 +111,12 @@ def _label(figure: Figure, axes: Axes, labels: list[tuple[str, float, float]]) -
     offsets = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     offsets = offsets[np.hypot(*(offsets - 1).T).argsort(kind="stable")]
     centres, halves = list(points), [np.array([4.5, 4.5])] * len(points)
+    for bar in (
+        segment for lines in axes.findobj(LineCollection) for segment in lines.get_segments()
+    ):
+        start, end = axes.transData.transform(bar) * scale
+        centres.append((start + end) / 2)
+        halves.append(np.abs(end - start) / 2)
     for (text, x, y), point in zip(labels, points, strict=True):
         half, places = np.array([2.8 * len(text) + 1, 5]), point + offsets
         clash = (np.abs(places[:, None] - centres) < half + halves).all(axis=2).any(axis=1)

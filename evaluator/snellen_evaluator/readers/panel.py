@@ -48,12 +48,12 @@ class Panel(Record):
         if self.chart is None:
             return []
         titles = [self.titles[key] for key in self.compared]
-        tail = f"Bars are 95% intervals, on {count(self.cases, 'case')}."
+        tail = f"Lines are 95% intervals, on {count(self.cases, 'case')}."
         if self.chart == "operating_points":
             title = f"{titles[0]} against {titles[1].lower()}"
             caption = f"Circles are models and ensembles, triangles are readers. {tail}"
             return [Plot("readers", title, caption, deferred("readers", "operating_points", self))]
-        caption = f"The dashed line is the readers' mean, and the band its interval. {tail}"
+        caption = f"{tail} The dashed one is the readers' mean, and the band its interval."
         return [
             Plot(
                 f"readers-{number}",
@@ -113,7 +113,7 @@ def compare_with_readers(
     return Panel(
         cases=len(truth.cases),
         coverage=coverage,
-        method=_method(len(readers), resamples, reading.mmac_test, margin),
+        method=_method(len(readers), called, resamples, reading.mmac_test, margin),
         readers=tuple(row(name, sampled) for name, sampled in theirs.items()),
         agreement=agreement(rules, truth.cases, answers, resamples.weights),
         mean=row(f"Mean of {called}", np.mean(list(theirs.values()), axis=0)),
@@ -204,17 +204,19 @@ def _part(rules: Rules[Any], truth: Truth[Any], rows: Sequence[int]) -> Truth[An
 
 def _intervals(drawn: Resamples) -> str:
     return (
-        f"Intervals are 95% percentile intervals from {drawn.count:,} resamples of "
+        f"Metrics have 95% percentile intervals from {drawn.count:,} resamples of "
         f"{count(drawn.units, drawn.unit)} (seed {drawn.seed})."
     )
 
 
-def _method(readers: int, drawn: Resamples, mmac_test: str | None, margin: float | None) -> str:
+def _method(
+    readers: int, called: str, drawn: Resamples, mmac_test: str | None, margin: float | None
+) -> str:
     test = (
         "Each entry was compared with the one reader by the paired bootstrap, which speaks of "
         "that reader only"
         if readers == 1
-        else f"Each entry was compared with the mean of {readers} readers by the "
+        else f"Each entry was compared with the mean of {readers} {called} by the "
         "Obuchowski-Rockette method, with Hillis's degrees of freedom and covariances from the "
         f"jackknife over {drawn.unit}s"
     )

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _WHO = re.compile(r"(reader|grader|rater|observer)(_?(name|id))?")
 _ABOUT_A_READ = re.compile(
     r"(comment|note|remark|second)s?|time|timestamp|date|saved|duration|confidence"
-    r"|consensus|majority|adjudicated"
+    r"|consensus|majority|adjudicated|mean|average|median"
 )
 
 
@@ -37,8 +37,8 @@ def read_columns(
             f"{sheet.table.place(unknown[0])}: {quote(sheet.images[unknown[0]])} is not an image "
             "of this set. Correct the name, or delete the row."
         )
-    found = {}
-    for reader, column, own in _split(sheet, rules.answer_words):
+    found, truth = {}, column_name(like.target_column or "") if like else ""
+    for reader, column, own in _split(sheet, rules.answer_words, truth):
         index, problems = own.index()
         refuse(problems)
         answers, faults = rules.parse(own, column, predicted=False)
@@ -62,18 +62,22 @@ def all_numbers(paths: Sequence[Path], words: Collection[str]) -> list[float]:
     return [value for _, column, own in sheets for value in own.table.numbers(column)]
 
 
-def _split(sheet: Sheet, words: Collection[str]) -> Iterator[tuple[str, str, Sheet]]:
+def _split(
+    sheet: Sheet, words: Collection[str], truth: str = ""
+) -> Iterator[tuple[str, str, Sheet]]:
     """Each reader's name ("" for a table's only one), column and answered rows."""
     table = sheet.table
     who = next((title for title in table.columns if _WHO.fullmatch(title)), None)
     columns = [c for c in sheet.answer_columns() if c != who and not _ABOUT_A_READ.fullmatch(c)]
+    columns = [column for column in columns if column != truth] or columns
     if who and not columns:
-        who, columns = None, [who]
+        columns, who = [who], None
     if not columns:
         raise InputError(f"{table.name} has no column of reads. Add one for each reader.")
     # `grade` beside `A` and `B` could be the truth, or the read beside two other fields.
     plain = [column for column in columns if names_an_answer(column, words)]
-    if len(columns) > 1 and (who or 0 < len(plain) < len(columns)):
+    bare = any(column in words or column == "prediction" for column in columns)
+    if len(columns) > 1 and (who or bare or 0 < len(plain) < len(columns)):
         raise InputError(
             f"{table.name}: it is not clear which of {some(map(quote, columns), 8)} are reads. "
             "Keep only the image's column and one column for each reader."
@@ -82,7 +86,9 @@ def _split(sheet: Sheet, words: Collection[str]) -> Iterator[tuple[str, str, She
         cells = table.columns[column]
         read = [row for row, cell in enumerate(cells) if cell not in BLANKS]
         if not read:
-            raise InputError(f"{table.name}: {quote(column)} holds no reads. Delete the column.")
+            raise InputError(
+                f"{table.name}: {quote(table.titles[column])} holds no reads. Delete the column."
+            )
         if who is None:
             yield table.titles[column] if len(columns) > 1 else "", column, sheet.only(read)
             continue

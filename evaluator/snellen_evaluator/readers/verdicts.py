@@ -125,8 +125,7 @@ def _sentence(
 ) -> str:
     # Acronyms keep their capitals.
     title = metric.title.lower() if metric.title[1:].islower() else metric.title
-    family, _, part = title.partition(", ")
-    title = f"{family} ({part})" if part else family
+    title = title.replace(", ", " for ", 1)
     if adjusted is None:
         return (
             f"{entry} cannot be tested against {whom} on {title}: "
@@ -136,8 +135,11 @@ def _sentence(
     figures = f"difference {gap.difference:+.3f}, 95% CI {gap.low:+.3f} to {gap.high:+.3f}"
     figures = f"{figures}; adjusted {p}".replace("-", "\N{MINUS SIGN}")
     if outcome == "unsettled":
+        # Otherwise an interval that excludes 0 would seem to contradict the sentence.
+        by_adjustment = gap.p is not None and gap.p < ALPHA
+        opening = "Once all the comparisons are allowed for, these" if by_adjustment else "These"
         return (
-            f"These data do not show whether {entry} is better or worse than {whom} "
+            f"{opening} data do not show whether {entry} is better or worse than {whom} "
             f"on {title} ({figures})."
         )
     return f"{entry} is {outcome} than {whom} on {title} ({figures})."

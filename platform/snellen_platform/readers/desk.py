@@ -71,9 +71,8 @@ class Desk:
             for row in mine.values_list(*reads.KEY, "revision", "seconds", "value")
         }
         answered, keys = set(mine.answered().values_list(*reads.KEY)), reads.keys_of(self.study)
-        titles = self.study.round.task.rules.describe()
         return [
-            {"token": token, "lesion": titles.get(case.lesion, ""), "done": keys[case] in answered}
+            {"token": token, "lesion": case.lesion, "done": keys[case] in answered}
             | saved.get(keys[case], {"revision": 0, "seconds": 0, "value": None})
             for token, case in self.cases.items()
         ]

@@ -101,7 +101,7 @@ export function brush(desk) {
       mask = new Mask(photo.naturalWidth, photo.naturalHeight);
       if (answer.runs) mask.load(answer.runs);
       [history, at] = [[answer.runs ?? null], 0];
-      $("lesion").textContent = item.lesion;
+      $("lesion").textContent = item.lesion.replaceAll("_", " ");
       if (!sized) resize(Math.max(3, Math.round(photo.naturalWidth / 60)));
       sized = true;
       hide(false);

@@ -59,10 +59,11 @@ export class Outbox {
       reply = await response.json();
     } catch {
       const refused = response?.status === 403 || response?.status === 404;
-      reply = { error: refused ? "You may be signed out: sign in again in another tab." : "The server cannot be reached." };
+      this.trouble = refused ? "You may have been signed out: reload the page." : "The server cannot be reached.";
+      return false;
     }
     // Only an answer that can never be taken is given up.
-    if (!("saved" in reply) && response?.status !== 400) {
+    if (!("saved" in reply) && response.status !== 400) {
       this.trouble = reply.error;
       return false;
     }
