@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from snellen_evaluator.errors import InputError, some
-from snellen_evaluator.files.archives import is_debris
+from snellen_evaluator.files.archives import is_debris, open_zip
 from snellen_evaluator.files.columns import read_sheet
 from snellen_evaluator.files.images import SUFFIXES, decode
 
@@ -47,6 +47,15 @@ def find_datasets(folders: list[Path]) -> dict[str, Any]:
             task, split, dataset
         )
     return {task: tasks.get(task) for task in _TASKS.values()} if tasks else {}
+
+
+def find_zips(folder: Path) -> list[Path]:
+    def holds_mmac(path: Path) -> bool:
+        with open_zip(path) as archive:
+            return any(_NAME.match(inner.name) for inner in archive.files)
+
+    near = sorted((*folder.glob("*.zip"), *folder.glob("*/*.zip")))
+    return [path for path in near if not is_debris(path) and holds_mmac(path)]
 
 
 def _files(folder: Path) -> list[Path]:

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from snellen_evaluator.challenge.document import merged, read_yaml
-from snellen_evaluator.challenge.download import find_datasets
+from snellen_evaluator.challenge.download import find_datasets, find_zips
 from snellen_evaluator.challenge.spec import FILE_NAME, ChallengeSpec, DatasetSpec, parse_spec
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.files.archives import is_debris, open_zip
+from snellen_evaluator.files.archives import open_zip
 
 
 @dataclass(frozen=True)
@@ -67,11 +67,11 @@ def locate(
     spec = parse_spec(document, name=name)
     has_data = any(data.truth for task in spec.tasks.values() for data in task.datasets.values())
     if "preset" in document and not has_data:
-        zips = [path for path in sorted(place.folder.rglob("*.zip")) if not is_debris(path)]
-        # The zip may lie beside what it was unpacked to.
-        packed = [path for path in zips if not path.with_suffix("").is_dir()]
-        found = find_datasets([place.folder]), find_datasets(list(map(place.unpacked, packed)))
-        tasks = {task: found[0].get(task) or found[1].get(task) for task in found[0] | found[1]}
+        tasks = find_datasets([place.folder])
+        # A zip may lie beside what it was unpacked to, so it only fills what is lacking.
+        if not (tasks and all(tasks.values())):
+            packed = find_datasets(list(map(place.unpacked, find_zips(place.folder))))
+            tasks = {task: tasks.get(task) or found for task, found in packed.items()} or tasks
         if not tasks and spec_file is None:
             raise InputError(f"{source.name} holds neither a {FILE_NAME} nor the MMAC download.")
         spec = parse_spec(merged({"tasks": tasks} if tasks else {}, document), name=name)

@@ -65,7 +65,7 @@ _TEXTS = {
     Reason.TIME: "The model ran longer than the task allows.",
     Reason.CRASH: "The model stopped with an error.",
     Reason.ANSWERS: "An answer was missing, or not valid for this task.",
-    Reason.PLATFORM: "The platform failed, not the submission. Submit it again.",
+    Reason.PLATFORM: "The platform failed, not the submission, so it cost no try.",
 }
 
 # Libraries wrap errors in vaguer ones, so the root causes come first.

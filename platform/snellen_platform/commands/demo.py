@@ -65,6 +65,7 @@ def _play(played: "Demo", stopped: Callable[[], bool]) -> bool:
     _say("The deadline passes. Each team's best model runs on the hidden test set.")
     played.close_validation()
     failed = played.wait(stopped, *Run.ACTIVE)
+    played.add_readers()
     played.publish()
     _print_phase(played.organiser, "test")
     for run in failed:

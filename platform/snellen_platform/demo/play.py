@@ -19,6 +19,7 @@ from snellen_platform.challenges.models import Challenge, Membership, Round
 from snellen_platform.demo import packing
 from snellen_platform.demo.data import write_challenge
 from snellen_platform.demo.fitting import FITTERS
+from snellen_platform.demo.readers import add_simulated_readers
 from snellen_platform.demo.team import model
 from snellen_platform.submissions import finals
 from snellen_platform.submissions.admission import admit
@@ -84,6 +85,12 @@ class Demo:
     def close_validation(self) -> None:
         self.challenge.phases.filter(slug="validation").update(closes=timezone.now())
         finals.freeze_due()
+
+    def add_readers(self) -> None:
+        """Simulated ones, and an account with which a visitor can read too."""
+        self.challenge.memberships.create(user=self._person("reader"), role=Membership.Role.READER)
+        for round in self.organiser.rounds().filter(phase__slug="test"):
+            add_simulated_readers(self.organiser, round)
 
     def publish(self) -> None:
         self.challenge.phases.filter(slug="test").update(embargoed=False)
