@@ -3,12 +3,13 @@
 import logging
 import sys
 import threading
-import time
 import warnings
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from celery.exceptions import SecurityWarning
+from celery.worker import state as celery_state
 from django.db import Error as DatabaseError
 from django.db import close_old_connections, connection
 from django.db.models.functions import Now
@@ -87,9 +88,8 @@ class Consumer:
             self.engine, self.problem = engine, ""
             wake(self.queue)
 
-    def keep_reporting(self) -> None:
-        while True:
-            time.sleep(lease_period().total_seconds() / 12)
+    def keep_reporting(self, ended: threading.Event) -> None:
+        while not ended.wait(lease_period().total_seconds() / 12):
             try:
                 self.report()
             except DatabaseError as error:
@@ -103,10 +103,14 @@ def serve(queue: Queue, gpu: str | None = None) -> None:
 
     @celery.task(name=WAKE)
     def work() -> None:
-        consumer.work()
+        # Celery's loop takes one more message after SIGTERM.
+        if celery_state.should_stop is None:
+            consumer.work()
 
     consumer.report()
-    threading.Thread(target=consumer.keep_reporting, daemon=True).start()
+    ended = threading.Event()
+    reporter = threading.Thread(target=consumer.keep_reporting, args=(ended,), daemon=True)
+    reporter.start()
     wake(queue)
     # Whoever can use Docker is as good as root, and no message carries code.
     warnings.simplefilter("ignore", SecurityWarning)
@@ -122,5 +126,8 @@ def serve(queue: Queue, gpu: str | None = None) -> None:
     try:
         process.start()
     finally:
-        Worker.objects.filter(name=worker_name()).delete()
+        ended.set()
+        reporter.join()  # Or its last report could bring the row back.
+        with suppress(DatabaseError):
+            Worker.objects.filter(name=worker_name()).delete()
     sys.exit(process.exitcode)

@@ -95,9 +95,8 @@ def _print_leaderboard(viewer: "Viewer", round: "Round") -> None:
     )
     for row in table.rows(round.task, list(table.visible_standings(viewer, round))):
         value, low, high = (number(row.score[key]) for key in ("value", "low", "high"))
-        name = f"{row.entry} ({row.entry.caveat})" if row.entry.caveat else str(row.entry)
         rank, time = str(row.standing.rank or row.entry.kind), seconds(row.entry.seconds_per_image)
-        shown.add_row(rank, name, value, f"{low} to {high}", time)
+        shown.add_row(rank, str(row.entry), value, f"{low} to {high}", time)
     Console(markup=False, highlight=False, width=100).print("", shown, sep="")
 
 

@@ -1,6 +1,7 @@
 """What follows from several entries' stored statistics. Each result is computed once."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,8 +16,8 @@ from snellen_evaluator.ranking_rules import RuleRanking, other_rankings
 from snellen_evaluator.scoring import Record
 from snellen_evaluator.subgroups import Subgroups, subgroups
 from snellen_platform.challenges import versions
-from snellen_platform.challenges.models import Round
-from snellen_platform.leaderboards.models import Score
+from snellen_platform.challenges.models import Round, TruthVersion
+from snellen_platform.leaderboards.models import Entry, Score
 from snellen_platform.leaderboards.scoring import answers_of, resamples_of, stats_of
 from snellen_platform.work import blobs
 
@@ -103,11 +104,17 @@ def photo(round: Round, field: Field, index: int) -> bytes:
     def make() -> bytes:
         truth = versions.read_truth(rules, version)
         drawn = list(field.values())[:LEADERS] if rules.overlay_legend else []
-        answers: list[Any] = [answers_of(score.entry, version) for score in drawn]
+        answers = [_answers(score.entry, score.entry.predictions, version) for score in drawn]
         with versions.open_photos(version.images) as photos:
             return case_photo(rules, truth, answers, index, photos.pixels(truth.cases[index].image))
 
     return blobs.derived(("photo", index, *source(field)), make)
+
+
+@lru_cache(maxsize=LEADERS)
+def _answers(entry: Entry, predictions: str, version: TruthVersion) -> Any:
+    """A page of photos draws the same entries' masks on each."""
+    return answers_of(entry, version)
 
 
 def _once(kind: type[Result], key: tuple[object, ...], make: Callable[[], Result]) -> Result:

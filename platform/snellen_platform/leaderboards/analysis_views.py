@@ -2,7 +2,7 @@
 
 from django import forms
 from django.core.paginator import Paginator
-from django.db.models import Q
+from django.db.models import F, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
@@ -60,7 +60,8 @@ def compare(request: HttpRequest, slug: str, task: str, phase: str) -> HttpRespo
     viewer = viewer_of(request.user, slug)
     round = _scored_round(viewer, task, phase)
     entries = table.visible_entries(viewer).filter(round=round)
-    top = list(round.standings.values_list("entry", flat=True)[:2]) * 2 or [0, 0]
+    ranked_first = round.standings.order_by(F("rank").asc(nulls_last=True), "position")
+    top = list(ranked_first.values_list("entry", flat=True)[:2]) * 2 or [0, 0]
     picked = {
         "first": request.GET.get("first", top[0]),
         "second": request.GET.get("second", top[1]),
@@ -73,7 +74,9 @@ def compare(request: HttpRequest, slug: str, task: str, phase: str) -> HttpRespo
         first, second = form.cleaned_data.values()
         # A list of every entry would grow with the challenge; any other comes by its own page.
         offered = entries.filter(Q(standing__isnull=False) | Q(pk__in=[first.pk, second.pk]))
-        options = offered.order_by("standing__position").values_list("pk", "team__name", "name")
+        options = offered.order_by("standing__position").values_list(
+            "pk", "team__name", "name", "caveat"
+        )
         keys = {"score", *(metric.key for metric in table.visible_metrics(viewer, round.task))}
         metrics = analysis.comparison(round, first.score, second.score).metrics
         context |= {

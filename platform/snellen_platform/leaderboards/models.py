@@ -33,7 +33,8 @@ class Entry(models.Model):
     submitted_at = models.DateTimeField()
 
     def __str__(self) -> str:
-        return f"{self.team}: {self.name}" if self.team else self.name
+        name = f"{self.team}: {self.name}" if self.team else self.name
+        return f"{name} ({self.caveat})" if self.caveat else name
 
     def get_absolute_url(self) -> str:
         return reverse("entry", args=[self.round.task.challenge.slug, self.pk])
