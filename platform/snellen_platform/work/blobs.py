@@ -14,11 +14,11 @@ from django.apps import apps
 from django.conf import settings
 from django.core.files import File
 from django.core.files.base import ContentFile
-from django.core.files.storage import default_storage
 from django.db import models
 
 from snellen_evaluator.sandbox.cache import Cache, whole_file
 from snellen_platform.work.locks import lock
+from snellen_platform.work.storage import store
 
 # Smaller files are fetched each time, which is as quick and keeps the cache's list short.
 KEPT_FROM_BYTES = 1 << 20
@@ -72,7 +72,7 @@ def put(path: Path, *, digest: str = "") -> str:
     digest = digest or digest_of(path)
     # Even if it is there already: saving makes it new, and only old files are collected.
     with lock(lock_name(digest), shared=True), path.open("rb") as file:
-        default_storage.save(name_of(digest), _Movable(file, str(path)))
+        store().save(name_of(digest), _Movable(file, str(path)))
     return digest
 
 
@@ -84,7 +84,7 @@ def put_written(write: Callable[[Path], object], suffix: str = "") -> str:
 
 
 def open_blob(digest: str) -> IO[bytes]:
-    return default_storage.open(name_of(digest))
+    return store().open(name_of(digest))
 
 
 def copy(digest: str, source: IO[bytes], target: IO[bytes]) -> None:
@@ -109,11 +109,11 @@ def fetch(digest: str, path: Path) -> None:
 def local(digest: str) -> Iterator[Path]:
     """The file on this machine, for as long as the context lasts."""
     if not settings.SNELLEN_BUCKET:
-        yield Path(default_storage.path(name_of(digest)))
+        yield Path(store().path(name_of(digest)))
         return
     # Apart from the cache of frames, whose folders containers mount. These include labels.
     copies = Cache(settings.SNELLEN_HOME / "copies", settings.SNELLEN_COPIES_BYTES)
-    size = default_storage.size(name_of(digest))
+    size = store().size(name_of(digest))
     with ExitStack() as stack:
         kept = stack.enter_context(copies.folder(digest, size)) if size >= KEPT_FROM_BYTES else None
         path = (kept or stack.enter_context(scratch())) / digest
@@ -134,9 +134,9 @@ def derived(key: tuple[object, ...], make: Callable[[], bytes]) -> bytes:
     """What `make` gives, computed once. `key` names everything that it depends on."""
     name = f"derived/{hashlib.sha256(repr((RELEASE, key)).encode()).hexdigest()}"
     try:
-        with default_storage.open(name) as file:
+        with store().open(name) as file:
             return bytes(file.read())
     except FileNotFoundError:
         data = make()
-        default_storage.save(name, ContentFile(data))
+        store().save(name, ContentFile(data))
         return data

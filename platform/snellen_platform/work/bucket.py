@@ -41,8 +41,8 @@ class BucketStorage(S3Storage, Store):  # type: ignore[misc]
         except self.connection.meta.client.exceptions.NoSuchKey:
             raise FileNotFoundError(f"{self}/{name} does not exist.") from None
         if first["ContentLength"] <= WHOLE_BYTES:
-            return File(io.BytesIO(first["Body"].read()))
-        return File(io.BufferedReader(_Stream(stored, first), 1 << 20))
+            return File(io.BytesIO(first["Body"].read()), name)
+        return File(io.BufferedReader(_Stream(stored, first), 1 << 20), name)
 
 
 class _Stream(io.RawIOBase):

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from django.core.files import File
-from django.core.files.storage import FileSystemStorage, Storage, default_storage
+from django.core.files.storage import FileSystemStorage, Storage, storages
 
 
 class Store(Storage):
@@ -23,7 +23,7 @@ class Store(Storage):
 
 
 def store() -> Store:
-    return cast(Store, default_storage)
+    return cast(Store, storages["default"])
 
 
 class DurableStorage(FileSystemStorage, Store):
