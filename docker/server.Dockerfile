@@ -18,7 +18,7 @@ RUN pip install --no-cache-dir --constraint requirements.txt uv \
     && pip uninstall --yes uv
 COPY . .
 RUN pip install --no-cache-dir --no-deps . \
-    && useradd --uid 10001 --user-group --create-home snellen \
+    && /usr/sbin/useradd --uid 10001 --user-group --create-home snellen \
     && install -d -o snellen -g snellen -m 0700 /srv/snellen
 
 USER 10001:10001
