@@ -52,6 +52,15 @@ def submit_models(seconds, *teams):
         _submit(team, lambda path: tiny.bundle(path, tiny.PERFECT["grading"], **code), "m.zip")
 
 
+def submit_bundle(team, *imports):
+    code = {"load": f"import {', '.join(imports)}"}
+    _submit(team, lambda path: tiny.bundle(path, tiny.PERFECT["grading"], **code), "m.zip")
+
+
+def submit_image(team):
+    _submit(team, lambda path: tiny.image(path, tiny.PERFECT["grading"]), "m.tar")
+
+
 def submit_grades(team, wrong=0):
     """How long that took."""
     return _submit(team, lambda path: tiny.grades_file(path, wrong=int(wrong)), "p.csv")
@@ -80,6 +89,10 @@ def outcomes():
         | {"entries": run.submission.team.entries.count()}
         for run in Run.objects.all()
     ]
+
+
+def runtimes():
+    return [part.runtime for run in Run.objects.all() for part in run.parts.all()]
 
 
 def leaderboards():
