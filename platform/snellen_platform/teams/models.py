@@ -28,6 +28,9 @@ class InvitationQuerySet(models.QuerySet["Invitation"]):
 class Invitation(models.Model):
     """A link that gives a role to whoever follows it. A member's with no team founds one."""
 
+    # Left out of exports.
+    stays_here = True
+
     challenge = models.ForeignKey(Challenge, models.CASCADE, related_name="invitations")
     token = models.CharField(max_length=32, unique=True, default=new_token)
     role = models.CharField(max_length=10, choices=Membership.Role)

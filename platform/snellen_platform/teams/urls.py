@@ -4,6 +4,7 @@ from snellen_platform.teams import views
 
 urlpatterns = [
     path("invitations/<str:token>/", views.invitation, name="invitation"),
+    path("accounts/recover/<int:pk>/<int:maker>/<str:token>/", views.recover, name="recover"),
     path("c/<slug:slug>/join/", views.join, name="join"),
     path("c/<slug:slug>/terms/", views.terms, name="terms"),
     path("c/<slug:slug>/team/", views.team, name="team"),

@@ -1,7 +1,10 @@
 from typing import Any
 
+from allauth.account.forms import ResetPasswordKeyForm
+from allauth.account.signals import password_reset
 from django import forms
 from django.contrib import messages
+from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
@@ -12,7 +15,7 @@ from snellen_platform.accounts.models import User
 from snellen_platform.challenges.access import Viewer, viewer_of
 from snellen_platform.challenges.forms import errors_as_messages, errors_on
 from snellen_platform.challenges.models import Challenge, Membership, Team
-from snellen_platform.teams import invitations, joining
+from snellen_platform.teams import invitations, joining, recovery
 from snellen_platform.teams.models import Invitation
 
 Role = Membership.Role
@@ -67,6 +70,20 @@ def invitation(request: HttpRequest, token: str) -> HttpResponse:
         refusal = joining.why_not_join(invited.challenge, user, invited.role, invited.team)
         context |= {"form": form, "refusal": refusal}
     return render(request, "teams/invitation.html", context)
+
+
+@never_cache
+def recover(request: HttpRequest, pk: int, maker: int, token: str) -> HttpResponse:
+    if (user := recovery.opened_by(pk, maker, token)) is None:
+        return render(request, "teams/recover.html", status=404)
+    form = ResetPasswordKeyForm(request.POST or None, user=user)
+    if not form.is_valid():
+        return render(request, "teams/recover.html", {"form": form, "owner": user})
+    form.save()
+    password_reset.send(sender=User, request=request, user=user)
+    login(request, user)
+    messages.info(request, "Your password is set.")
+    return redirect("home")
 
 
 def _onward(challenge: Challenge, role: str) -> HttpResponse:
