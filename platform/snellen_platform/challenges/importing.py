@@ -1,17 +1,23 @@
 """From a challenge.yaml and its data to rows: all is checked, and then all is saved."""
 
+from typing import Any
+
 from django.conf import settings
 from django.db import transaction
+from pydantic import TypeAdapter, ValidationError
 
-from snellen_evaluator.challenge.spec import ChallengeSpec, Role
+from snellen_evaluator.challenge.spec import ChallengeSpec, PhaseSpec, Role, Slug, explain
 from snellen_evaluator.challenge.survey import Track, require_sound, survey, untracked
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.sandbox.exposure import exposed
+from snellen_platform.accounts.models import User
 from snellen_platform.challenges import versions
-from snellen_platform.challenges.models import Challenge, Phase, Round
+from snellen_platform.challenges.models import Challenge, Dataset, Phase, Round
 
 
-def import_challenge(spec: ChallengeSpec, track: Track = untracked) -> Challenge:
+def import_challenge(
+    spec: ChallengeSpec, track: Track = untracked, *, user: User | None = None
+) -> Challenge:
     """`spec`'s paths are absolute. A dataset with none is left for an upload to fill."""
     require_unused(spec.slug)
     given = [
@@ -35,11 +41,24 @@ def import_challenge(spec: ChallengeSpec, track: Track = untracked) -> Challenge
     with transaction.atomic():
         require_unused(spec.slug)
         challenge = _create(spec)
+        challenge.acts.create(user=user, text="Created the challenge.")
         for task in challenge.tasks.all():
             for dataset in task.datasets.all():
                 if version := stored.get((task.slug, dataset.slug)):
                     versions.add_version(dataset, version)
+                    text = f"Imported {dataset}: {version.count:,} cases, {version}."
+                    challenge.acts.create(user=user, text=text)
     return challenge
+
+
+def unused_slug(text: str) -> str:
+    """For a slug that someone gives in place of a challenge's own."""
+    try:
+        slug: str = TypeAdapter(Slug).validate_python(text)
+    except ValidationError as error:
+        raise InputError(f"The slug: {explain(error)[0]}") from None
+    require_unused(slug)
+    return slug
 
 
 def require_unused(slug: str) -> None:
@@ -49,19 +68,6 @@ def require_unused(slug: str) -> None:
 
 def _create(spec: ChallengeSpec) -> Challenge:
     challenge = Challenge.objects.create(**spec.model_dump(exclude={"tasks", "phases"}))
-    phases, validation = [], None
-    for slug, declared in spec.all_phases.items():
-        is_test = declared.role == Role.TEST
-        phase = Phase.objects.create(
-            challenge=challenge,
-            slug=slug,
-            title=declared.title or _titled(slug),
-            follows=validation if is_test else None,
-            embargoed=is_test and declared.embargo,
-            **declared.model_dump(exclude={"title", "dataset", "embargo"}),
-        )
-        validation = phase if declared.role == Role.VALIDATION else validation
-        phases.append((phase, declared.dataset or slug))
     for slug, described in spec.tasks.items():
         task = challenge.tasks.create(
             slug=slug,
@@ -71,14 +77,45 @@ def _create(spec: ChallengeSpec) -> Challenge:
             limits_json=described.limits.model_dump(mode="json"),
             patient_fields=list(described.patient_fields),
         )
-        datasets = {
-            name: task.datasets.create(slug=name, access=dataset.access)
-            for name, dataset in described.datasets.items()
-        }
-        for phase, name in phases:
-            if name in datasets:
-                Round.objects.create(task=task, phase=phase, dataset=datasets[name])
+        for name, dataset in described.datasets.items():
+            task.datasets.create(slug=name, access=dataset.access)
+    for slug, declared in spec.all_phases.items():
+        create_phase(challenge, slug, declared)
     return challenge
+
+
+def create_phase(challenge: Challenge, slug: str, declared: PhaseSpec) -> Phase:
+    """After the others, with a round for each task that has its dataset."""
+    is_test = declared.role == Role.TEST
+    phase = challenge.phases.create(
+        slug=slug,
+        title=declared.title or _titled(slug),
+        follows=challenge.phases.filter(role=Role.VALIDATION).last() if is_test else None,
+        embargoed=is_test and declared.embargo,
+        **declared.model_dump(exclude={"title", "dataset", "embargo"}),
+    )
+    for dataset in Dataset.objects.filter(task__challenge=challenge, slug=declared.dataset or slug):
+        phase.rounds.create(task=dataset.task, dataset=dataset)
+    return phase
+
+
+def document_of(challenge: Challenge) -> dict[str, Any]:
+    """What a challenge.yaml would say of the tasks and phases, so that its rules can check them."""
+    tasks = {
+        task.slug: task.rules_json
+        | {
+            "limits": task.limits_json,
+            "patient_fields": task.patient_fields,
+            "datasets": {data.slug: {"access": data.access} for data in task.datasets.all()},
+        }
+        for task in challenge.tasks.all()
+    }
+    rounds = Round.objects.filter(phase__challenge=challenge).order_by("phase")
+    phases = {
+        slug: {"role": role, "dataset": dataset}
+        for slug, role, dataset in rounds.values_list("phase__slug", "phase__role", "dataset__slug")
+    }
+    return {"slug": challenge.slug, "title": challenge.title, "tasks": tasks, "phases": phases}
 
 
 def _titled(slug: str) -> str:

@@ -47,10 +47,14 @@ def store_truth(rules: Rules[Any], truth: Truth[Any], images: ImageSet) -> Truth
         }
     )
     answers = store_answers(rules, truth.answers, truth.cases)
-    digest = hashlib.sha256(f"{images.archive}{cases}{answers}".encode()).hexdigest()
-    return TruthVersion(
-        images=images, cases=cases, answers=answers, digest=digest, count=len(truth.cases)
-    )
+    version = TruthVersion(images=images, cases=cases, answers=answers, count=len(truth.cases))
+    version.digest = content_digest(version)
+    return version
+
+
+def content_digest(version: TruthVersion) -> str:
+    parts = f"{version.images.archive}{version.cases}{version.answers}"
+    return hashlib.sha256(parts.encode()).hexdigest()
 
 
 def add_version(dataset: Dataset, version: TruthVersion) -> None:

@@ -1,0 +1,1 @@
+"""A whole challenge as one zip, and back."""

@@ -1,3 +1,8 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from snellen_platform.exports import views
+
+urlpatterns = [
+    path("c/<slug:slug>/organise/export/", views.export, name="export"),
+    path("c/<slug:slug>/organise/export.zip", views.download, name="export-download"),
+]
