@@ -1,0 +1,1 @@
+"""What an organiser does. Each act is a plain function, which pages and the API both call."""

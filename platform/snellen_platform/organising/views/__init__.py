@@ -1,0 +1,1 @@
+"""The organisers' pages. They parse a form, call an act and render."""
