@@ -1,6 +1,6 @@
 """Damaged files get an error that names a cause, never a crash.
 
-SNELLEN_FUZZ_ROUNDS sets how many damaged copies of each sample are tried.
+FUZZ_ROUNDS sets how many damaged copies of each sample are tried.
 """
 
 import gzip
@@ -28,7 +28,7 @@ from snellen_platform.demo.packing import tar, write_image
 
 from tests import tiny
 
-ROUNDS = int(os.environ.get("SNELLEN_FUZZ_ROUNDS", 100))
+ROUNDS = int(os.environ.get("FUZZ_ROUNDS", 100))
 TOKENS = [
     *(
         b"\0",

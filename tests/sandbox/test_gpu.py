@@ -65,11 +65,11 @@ def test_an_isolation_runtime_is_used_or_refused(sandbox, monkeypatch):
 
 
 @pytest.mark.skipif(
-    not (gpus() and os.environ.get("SNELLEN_RUNTIME_IMAGE")),
-    reason="needs an NVIDIA GPU and a CUDA runtime image in SNELLEN_RUNTIME_IMAGE",
+    not (gpus() and os.environ.get("TEST_CUDA_IMAGE")),
+    reason="needs an NVIDIA GPU and a CUDA runtime image in TEST_CUDA_IMAGE",
 )
 def test_a_cuda_bundle_runs_on_one_gpu(sandbox):
-    image = os.environ["SNELLEN_RUNTIME_IMAGE"]
+    image = os.environ["TEST_CUDA_IMAGE"]
     sandbox.engine = replace(sandbox.engine, gpu=next(iter(gpus())), runtime_image=image)
     before = (
         "import torch; assert torch.cuda.device_count() == 1; image = torch.tensor(image).cuda()"

@@ -11,8 +11,10 @@ from snellen_platform.commands import (
     client,
     demo,
     evaluate,
+    export,
     importing,
     operating,
+    reset_password,
     serve,
 )
 
@@ -27,6 +29,7 @@ app.command()(demo.demo)
 app.command()(serve.serve)
 app.command()(serve.worker)
 app.command("import")(importing.import_)
+app.command()(export.export)
 app.command()(check.check)
 app.command()(evaluate.evaluate)
 app.command()(client.login)
@@ -37,6 +40,7 @@ app.command()(client.leaderboard)
 app.command()(operating.doctor)
 app.command()(operating.backup)
 app.command()(operating.restore)
+app.command("reset-password")(reset_password.reset_password)
 app.add_typer(baseline.app, name="baseline")
 
 
