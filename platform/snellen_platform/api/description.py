@@ -7,7 +7,17 @@ from ninja.openapi.schema import OpenAPISchema
 from ninja.operation import Operation
 
 from snellen_platform.api import errors, tokens
-from snellen_platform.api.routes import accounts, challenges, submissions, uploads
+from snellen_platform.api.routes import (
+    accounts,
+    challenges,
+    chores,
+    data,
+    organising,
+    people,
+    submissions,
+    uploads,
+    watching,
+)
 from snellen_platform.api.shapes import Error
 
 INTRODUCTION = """Send a token as `Authorization: Bearer TOKEN`. \
@@ -41,5 +51,15 @@ api = API(
 )
 for kind in errors.EXPECTED:
     api.add_exception_handler(kind, errors.error_response)
-for module in (accounts, challenges, uploads, submissions):
+for module in (
+    accounts,
+    challenges,
+    uploads,
+    submissions,
+    people,
+    organising,
+    watching,
+    chores,
+    data,
+):
     api.add_router("", module.router)

@@ -26,9 +26,23 @@ class Input(BaseModel):
     @field_validator("*")
     @classmethod
     def _storable(cls, value: object) -> object:
-        if isinstance(value, str) and "\0" in value:
+        if _has_nul(value):
             raise ValueError("text cannot hold a NUL")
         return value
+
+
+def _has_nul(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_nul, [*value, *value.values()] if isinstance(value, dict) else value))
+    return isinstance(value, str) and "\0" in value
+
+
+class Change(Input):
+    """What is left out stays as it is."""
+
+    def over(self, row: Model) -> dict[str, Any]:
+        sources = {name: self if name in self.model_fields_set else row for name, _ in self}
+        return {name: getattr(source, name) for name, source in sources.items()}
 
 
 class Output(BaseModel):

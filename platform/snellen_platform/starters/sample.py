@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from snellen_evaluator.cases import Case, TruthSource
+from snellen_evaluator.cases import Case
 from snellen_evaluator.challenge.spec import Access
 from snellen_evaluator.files.images import image_id
 from snellen_platform.challenges import versions
@@ -36,9 +36,8 @@ def files_of(dataset: Dataset) -> dict[str, bytes]:
     cases = [case for case in known.cases if case.image in images]
     with blobs.scratch() as folder:
         if dataset.access == Access.PUBLIC:
-            others = frozenset(case.image for case in known.cases) - images
-            with blobs.local(version.answers) as path:
-                answers = rules.read(path, cases, like=TruthSource(path, exclude=others))
+            truth = versions.read_truth(rules, version)
+            answers = rules.gather([(truth.cases, truth.answers)], cases)
         else:
             answers = _made_up(task, cases, folder)
         rules.write(answers, cases, folder / "truth")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.conf import settings
-from django.core.files.uploadhandler import TemporaryFileUploadHandler
+from django.core.files.uploadhandler import FileUploadHandler, TemporaryFileUploadHandler
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 
@@ -15,6 +15,16 @@ from snellen_platform.uploads.refusals import Refusal
 
 # For a form's other fields. A body this small is not counted as an upload.
 SLACK_BYTES = 2**22
+
+
+class _Dropping(FileUploadHandler):
+    """Keeps nothing. An empty list of handlers would mean the default ones."""
+
+    def receive_data_chunk(self, raw_data: bytes, start: int) -> None:
+        pass
+
+    def file_complete(self, file_size: int) -> None:
+        pass
 
 
 @contextmanager
@@ -35,12 +45,12 @@ def allowed(request: HttpRequest, owner: User) -> Iterator[None]:
 
 
 def guard(view: View) -> View:
-    """Middleware. With no handler, Django reads a body's files and drops them."""
+    """Middleware, for those who are signed in by a session."""
 
     def respond(request: HttpRequest) -> HttpResponseBase:
         if request.content_type != "multipart/form-data":
             return view(request)
-        request.upload_handlers = []
+        request.upload_handlers = [_Dropping(request)]
         if not isinstance(request.user, User) or not store.may_upload(request.user):
             return view(request)
         try:

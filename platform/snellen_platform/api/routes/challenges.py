@@ -76,6 +76,14 @@ class Task(Output):
     datasets: list[Dataset]
 
 
+class Text(Output):
+    """A page that the organisers wrote, in Markdown."""
+
+    slug: str
+    title: str
+    text: str
+
+
 class Round(Output):
     """One task in one phase."""
 
@@ -96,6 +104,7 @@ class Challenge(Listed):
     team: Team | None
     featured_phase: str | None = Field(description="Whose leaderboard the site shows first.")
     upload_limit: int = Field(description="In bytes.")
+    pages: list[Text]
     tasks: list[Task]
     phases: list[Phase]
     rounds: list[Round]
@@ -127,6 +136,7 @@ def describe_challenge(viewer: Viewer) -> Challenge:
         "team": viewer.team,
         "featured_phase": featured and featured.phase.slug,
         "upload_limit": settings.SNELLEN_UPLOAD_BYTES,
+        "pages": list(challenge.pages.all()),
         "tasks": [_task(viewer, task) for task in tasks],
         "phases": list(challenge.phases.all()),
         "rounds": [_round(viewer, round) for round in viewer.rounds()],
