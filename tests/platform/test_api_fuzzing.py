@@ -9,28 +9,52 @@ import pytest
 
 from snellen_platform.accounts.models import User
 from snellen_platform.api.tokens import issue
+from snellen_platform.uploads import store
 
-from tests.platform.calls import CHALLENGE, caller, refusal
+from tests.platform.calls import BYTES, CHALLENGE, caller, refusal
 
 EXAMPLES = int(os.environ.get("SNELLEN_FUZZ", 0))
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
 # Real names, or nearly every request would end at "not found".
 KNOWN = """
+hooks = "hooks.py"
+
 [parameters]
 "path.slug" = "tiny"
 "path.task" = "grading"
 "path.phase" = "validation"
 "path.dataset" = "validation"
+"path.page" = "rules"
+
+[[operations]]
+include-path-regex = "/teams/"
+parameters = {{ "path.id" = {team} }}
+
+[[operations]]
+include-path-regex = "/submissions/"
+parameters = {{ "path.id" = {submission} }}
+
+[[operations]]
+include-path-regex = "^/api/uploads/"
+parameters = {{ "path.id" = "{upload}" }}
 """
-# These would end the caller's own access.
-LEFT_OUT = "revoke_token|leave_challenge|remove_member"
+HOOKS = f"""
+import schemathesis
+schemathesis.serializer.alias("{BYTES}", "application/octet-stream")
+"""
+# These would take away what the other requests need.
+LEFT_OUT = "revoke_token|leave_challenge|remove_member|abandon_upload|delete_page"
 
 
 @pytest.mark.parametrize("role", ["member", "administrator"])
 def test_no_request_gets_a_server_error_or_an_undescribed_reply(live_server, world, role, tmp_path):
-    world.submit_grades(world.member)
+    submission = world.submit_grades(world.member)
+    world.challenge.pages.create(slug="rules", title="Rules")
     user = world.member if role == "member" else User.objects.create_superuser("boss")
-    (tmp_path / "schemathesis.toml").write_text(KNOWN)
+    upload = store.create(user, size=1000, name="p.csv")
+    known = KNOWN.format(team=submission.team.pk, submission=submission.pk, upload=upload.pk)
+    (tmp_path / "schemathesis.toml").write_text(known)
+    (tmp_path / "hooks.py").write_text(HOOKS)
     command = [
         *(Path(sys.executable).with_name("schemathesis"), "run"),
         f"{live_server.url}/api/openapi.json",

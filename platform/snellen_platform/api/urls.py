@@ -1,4 +1,4 @@
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, re_path
 
 from snellen_platform.api import views
 from snellen_platform.api.description import api
@@ -19,5 +19,5 @@ urlpatterns = [
     ),
     path("api/", views.docs, name="api-docs"),
     path("api/", routes),
-    path("api/<path:rest>", views.unknown, name="api-unknown"),
+    re_path("^api/", views.unknown, name="api-unknown"),
 ]
