@@ -1,5 +1,4 @@
 from collections.abc import Callable
-from typing import Any
 
 from allauth.account.models import EmailAddress
 from allauth.account.utils import filter_users_by_email
@@ -11,7 +10,7 @@ from django.contrib.auth import login
 from django.contrib.auth.decorators import login_required
 from django.contrib.auth.forms import UserCreationForm
 from django.db import transaction
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 
 from snellen_platform.accounts.first import opens_setup
@@ -39,8 +38,8 @@ class AddressForm(forms.Form):
     # An address can reset the password, so a borrowed browser must not be enough to change it.
     password = forms.CharField(label="Your password", strip=False, widget=forms.PasswordInput)
 
-    def __init__(self, user: User, *arguments: Any) -> None:
-        super().__init__(*arguments, initial={"email": user.email})
+    def __init__(self, user: User, data: QueryDict | None) -> None:
+        super().__init__(data, initial={"email": user.email})
         self.user = user
 
     def clean_email(self) -> str:

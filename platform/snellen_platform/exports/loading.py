@@ -118,9 +118,12 @@ class _Import:
         if odd := hashes.keys() ^ {model._meta.label_lower for model in tables.carried()}:
             raise _damaged(self.archive, f"it differs in the tables {some(sorted(odd))}")
         for label, digest in hashes.items():
+            seen = hashlib.sha256()
             with self.archive.open(self._path(rows_name(label))) as file:
-                if hashlib.file_digest(file, "sha256").hexdigest() != digest:
-                    raise _damaged(self.archive, f"{rows_name(label)} does not match its hash")
+                while chunk := file.read(1 << 20):
+                    seen.update(chunk)
+            if seen.hexdigest() != digest:
+                raise _damaged(self.archive, f"{rows_name(label)} does not match its hash")
 
     def _rows(self, model: tables.Model) -> Iterator[tuple[str, dict[str, Any]]]:
         names = {field.name for field in tables.fields(model)}

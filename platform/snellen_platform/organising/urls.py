@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import URLPattern, URLResolver, include, path
 
 from snellen_platform.organising.views import (
     correcting,
@@ -15,7 +15,7 @@ _dataset = [
     path("correct/photo.jpg", correcting.photo, name="correct-photo"),
     path("versions/<int:number>/", correcting.correction, name="correction"),
 ]
-_organise = [
+_organise: list[URLPattern | URLResolver] = [
     path("", watching.overview, name="organise"),
     path("queue/", watching.queue, name="organise-queue"),
     path("audit/", watching.audit, name="organise-audit"),

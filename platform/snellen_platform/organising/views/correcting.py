@@ -64,7 +64,7 @@ def correct(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
         with errors_on(form):
             if case is None:
                 return redirect(corrections.correct_truth(viewer, shown, **form.cleaned_data))
-            given = form.cleaned_data | {"image": case.image, "lesion": case.lesion}
+            given: dict[str, Any] = form.cleaned_data | {"image": case.image, "lesion": case.lesion}
             return redirect(corrections.correct_case(viewer, shown, **given))
     return render(request, "organising/correct.html", context | {"form": form, "case": case})
 

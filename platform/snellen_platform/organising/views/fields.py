@@ -15,9 +15,9 @@ class MarkdownArea(forms.Textarea):
 
 
 class MarkdownField(forms.CharField):
-    def __init__(self, *, rows: int = 6, **options: Any) -> None:
+    def __init__(self, *, rows: int = 6, required: bool = False, **options: Any) -> None:
         widget = MarkdownArea({"rows": rows})
-        super().__init__(widget=widget, max_length=200_000, **{"required": False} | options)
+        super().__init__(widget=widget, max_length=200_000, required=required, **options)
 
     def to_python(self, value: Any) -> str:
         # Browsers send CRLF, which would count as a change to an imported text.

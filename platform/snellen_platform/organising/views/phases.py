@@ -1,11 +1,10 @@
 import zoneinfo
 from datetime import datetime
 from functools import cache
-from typing import Any
 
 from django import forms
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect, render
 from django.utils import timezone
 from django.utils.text import slugify
@@ -76,8 +75,8 @@ class NewPhaseForm(forms.Form):
         },
     )
 
-    def __init__(self, *arguments: Any, datasets: list[str]) -> None:
-        super().__init__(*arguments, initial={"dataset": datasets[-1]})
+    def __init__(self, data: QueryDict | None, datasets: list[str]) -> None:
+        super().__init__(data, initial={"dataset": datasets[-1]})
         self.fields["dataset"] = forms.ChoiceField(choices={name: name for name in datasets})
 
 

@@ -80,8 +80,9 @@ def create_again(request: HttpRequest, pk: int) -> HttpResponse:
         if "leave_out" in request.POST:
             exclude |= {key: exclude.get(key, []) + new for key, new in delivery.faulty.items()}
         with errors_on(form):
-            given = form.cleaned_data | {"exclude": exclude, "again": delivery}
-            return redirect(creating.create_from_upload(user, **given))
+            given = form.cleaned_data
+            chore = creating.create_from_upload(user, exclude=exclude, again=delivery, **given)
+            return redirect(chore)
     return render(request, "organising/create_again.html", {"delivery": delivery, "form": form})
 
 
@@ -103,7 +104,8 @@ def dataset(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
     if delivery and "discard" in request.POST:
         delivery.delete()
         return redirect(request.path)
-    initial = delivery and delivery.options | {"exclude": "\n".join(delivery.options["exclude"])}
+    options = delivery.options if delivery else {}
+    initial = options | {"exclude": "\n".join(options.get("exclude", ()))}
     form = DatasetForm(request.POST or None, request.FILES or None, initial=initial)
     if form.is_valid():
         if delivery and "leave_out" in request.POST:
