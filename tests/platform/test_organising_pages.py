@@ -58,4 +58,5 @@ def test_the_queue_names_only_this_challenges_runs(world, tmp_path):
     page = world.client(world.organiser).get(reverse("organise-queue", args=["tiny"]))
     assert [place.position for place in page.context["queue"].places] == [2]
     assert all(text in page.text for text in ("Our net", "Docker is down.", "challenges have 1"))
+    assert "No worker can run models" in page.text
     assert not any(text in page.text for text in ("Secret net", "Elsewhere"))

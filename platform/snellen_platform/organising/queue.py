@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.submissions.models import Part, Run
 from snellen_platform.submissions.running import in_turn
+from snellen_platform.work import queues
 from snellen_platform.work.models import Worker
 
 _NAMED = ("submission__team", "submission__round__task__challenge", "round__task", "round__phase")
@@ -30,6 +31,11 @@ class Queue:
     # Of other challenges, whose runs are only counted.
     others: int
     workers: QuerySet[Worker]
+
+    @property
+    def runs_models(self) -> bool:
+        runners = (queues.Queue.CONTAINERS, queues.Queue.GPU)
+        return any(worker.queue in runners and not worker.problem for worker in self.workers)
 
 
 def queue_of(viewer: Viewer) -> Queue:
