@@ -32,7 +32,7 @@ def canvas(
 
 def named_rows(names: Sequence[str], x: str, *, row_height: float = 0.3) -> tuple[Figure, Axes]:
     """A canvas with a row for each name, from the top down, that grows to fit them."""
-    shown = [_shorten(name) for name in names]
+    shown = [shorten(name) for name in names]
     width = 4.6 + 0.085 * max(map(len, shown), default=0)
     figure, axes = canvas(x, width=width, height=1.1 + row_height * len(names))
     axes.set_yticks(range(len(names)), shown, parse_math=False)
@@ -54,7 +54,7 @@ def legend_below(figure: Figure, columns: int) -> None:
     figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=SMALL)
 
 
-def _shorten(name: str, limit: int = 40) -> str:
+def shorten(name: str, limit: int = 40) -> str:
     """Both ends are kept, since the names of related entries often differ only at the end."""
     name = printable(name)
     return name if len(name) <= limit else f"{name[: limit - 13]}…{name[-12:]}"

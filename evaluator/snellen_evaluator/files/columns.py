@@ -63,6 +63,14 @@ class Sheet:
             f"{some(map(quote, candidates), 8)}. {remedy}."
         )
 
+    def answer_columns(self) -> list[str]:
+        """Those that describe neither the image, nor its patient, nor the truth."""
+        return [
+            name
+            for name in self.table.columns
+            if not _is_incidental(name) and _TRUTH_WORDS.isdisjoint(_words(name))
+        ]
+
     def fields(self, target: str | None = None) -> dict[str, Sequence[str]]:
         """The columns that say something about the image, its patient or where it was taken."""
         return {
@@ -73,7 +81,9 @@ class Sheet:
 
     def without(self, exclude: Collection[str]) -> "Sheet":
         excluded = {image_id(name) for name in exclude}
-        kept = [row for row, image in enumerate(self.images) if image not in excluded]
+        return self.only([row for row, image in enumerate(self.images) if image not in excluded])
+
+    def only(self, kept: Sequence[int]) -> "Sheet":
         if len(kept) == len(self.images):
             return self
         table = replace(
@@ -153,6 +163,10 @@ def _declared(table: Table, title: str) -> str:
             f"It has {some(map(quote, table.columns), 8)}."
         )
     return column_name(title)
+
+
+def names_an_answer(title: str, words: Collection[str]) -> bool:
+    return any(word in words or word in _PREDICTION_WORDS for word in _words(title))
 
 
 def _words(title: str) -> list[str]:

@@ -51,7 +51,7 @@ def survey_masks(
         # A name that two lesions' folders share is an id, whatever it ends with.
         stems = Counter(stem for files in groups.values() for stem in {f.stem for f in files})
         known = {*(source.images or ()), *fields.images, *(s for s, n in stems.items() if n > 1)}
-        found, problems = _index(groups, known | excluded, excluded)
+        found, problems = index_masks(groups, known | excluded, excluded)
         for key, file in found.items():
             try:
                 masks[key] = file.decode()
@@ -97,7 +97,7 @@ def _truth_files(
     return groups
 
 
-def _index(
+def index_masks(
     groups: Mapping[str, Sequence[MaskFile]], known: Collection[str], excluded: Collection[str]
 ) -> tuple[dict[Key, MaskFile], list[Problem]]:
     found: dict[Key, MaskFile] = {}
@@ -130,31 +130,39 @@ def _undeclared_absences(
 def read_masks(
     path: Path, name: str, cases: Sequence[Case], lesions: Sequence[str], exclude: Collection[str]
 ) -> Masks:
-    asked = {case.image: case.lesion for case in cases}
-    excluded = {image_id(image) for image in exclude}
     with open_masks(path, name) as files:
-        groups, loose = by_lesion(files, lesions)
-        # Without lesion folders, an image's name must be enough to tell its lesion.
-        if loose and (groups or len(asked) < len(cases)):
-            raise InputError(
-                f"{loose[0].name} is not in a lesion's folder. Use the folders {some(lesions, 10)}."
-            )
-        found, problems = _index(groups or {"": loose}, asked, excluded)
-        refuse(problems)
-        if unknown := [file for (image, _), file in found.items() if image not in asked]:
-            raise InputError(
-                f"{unknown[0].name} is not the mask of an image of this set "
-                f"({count(len(unknown), 'such file')}). Name masks like {cases[0].image}.png."
-            )
-        keys = [(case.image, case.lesion if groups else "") for case in cases]
-        if missing := [
-            file_name(c) for c, key in zip(cases, keys, strict=True) if key not in found
-        ]:
+        found = masks_by_case(files, cases, lesions, {image_id(image) for image in exclude})
+        if missing := [file_name(case) for case in cases if case not in found]:
             raise InputError(
                 f"{name} lacks {count(len(missing), 'mask')} ({some(missing)}). "
                 "Add each, all black where there is no lesion."
             )
-        return tuple(found[key].decode(case.size) for case, key in zip(cases, keys, strict=True))
+        return tuple(found[case].decode(case.size) for case in cases)
+
+
+def masks_by_case(
+    files: Sequence[MaskFile],
+    cases: Sequence[Case],
+    lesions: Sequence[str],
+    excluded: Collection[str],
+) -> dict[Case, MaskFile]:
+    """The file of each case that has one, in the order of `cases`."""
+    asked = {case.image: case.lesion for case in cases}
+    groups, loose = by_lesion(files, lesions)
+    # Without lesion folders, an image's name must be enough to tell its lesion.
+    if loose and (groups or len(asked) < len(cases)):
+        raise InputError(
+            f"{loose[0].name} is not in a lesion's folder. Use the folders {some(lesions, 10)}."
+        )
+    found, problems = index_masks(groups or {"": loose}, asked, excluded)
+    refuse(problems)
+    if unknown := [file for (image, _), file in found.items() if image not in asked]:
+        raise InputError(
+            f"{unknown[0].name} is not the mask of an image of this set "
+            f"({count(len(unknown), 'such file')}). Name masks like {cases[0].image}.png."
+        )
+    keys = {case: (case.image, case.lesion if groups else "") for case in cases}
+    return {case: found[key] for case, key in keys.items() if key in found}
 
 
 def write_masks(masks: Masks, cases: Sequence[Case], path: Path) -> None:

@@ -31,6 +31,7 @@ class Table:
     # Lower-case names, with underscores for spaces. Cells are stripped text.
     columns: dict[str, Sequence[str]]
     row_numbers: Sequence[int]
+    titles: dict[str, str]  # Each column's name as it was written.
     semicolons: bool = False
 
     def place(self, row: int) -> str:
@@ -192,4 +193,5 @@ def _tabulate(
                 f"{name}, row {rows[start][0]}: two columns are called {quote(title)}. Rename one."
             )
         columns[title] = column
-    return Table(name, columns, [line for line, _ in body], semicolons)
+    titles = {title: title for title in columns} | dict(zip(header, rows[start][1], strict=True))
+    return Table(name, columns, [line for line, _ in body], titles, semicolons)

@@ -1,6 +1,7 @@
 """The task kinds. A new kind is one module and one line in `KINDS`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -32,6 +33,11 @@ def infer_rules(kind: str, source: TruthSource, **declared: Any) -> Rules[Any]:
 def infer_rules_from_arrays(kind: str, values: Any, **declared: Any) -> Rules[Any]:
     given = _given(kind, declared)
     return _checked(kind, _kind(kind).infer_from_arrays(values, given) | given)
+
+
+def infer_rules_from_reads(kind: str, paths: Sequence[Path], **declared: Any) -> Rules[Any]:
+    given = _given(kind, declared)
+    return _checked(kind, _kind(kind).infer_from_reads(paths, given) | given)
 
 
 def _kind(kind: object) -> type[Rules[Any]]:

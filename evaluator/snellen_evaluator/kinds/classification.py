@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from numbers import Real
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -20,6 +21,9 @@ from snellen_evaluator.kinds.rules import FEW_CASES, CaseStats, Metric, Mistakes
 from snellen_evaluator.kinds.tabular import Faults, TabularRules, no_answers
 from snellen_evaluator.metrics.confusion import confusion_metrics
 from snellen_evaluator.metrics.probabilities import area_metrics, calibration_metrics, likeliest
+from snellen_evaluator.readers.coefficients import FLEISS
+from snellen_evaluator.readers.reading import Reading
+from snellen_evaluator.readers.sheets import all_numbers
 from snellen_evaluator.resampling import Floats, Indices, Weights
 
 MAX_LABELS = 100
@@ -96,6 +100,24 @@ class Classification(TabularRules[Grades]):
     def infer_from_arrays(cls, values: Any, declared: Mapping[str, Any]) -> dict[str, Any]:
         return {} if "labels" in declared else {"labels": _scale(values, "The truth")}
 
+    @classmethod
+    def infer_from_reads(cls, paths: Sequence[Path], declared: Mapping[str, Any]) -> dict[str, Any]:
+        if "labels" in declared:
+            return {}
+        return {"labels": _scale(all_numbers(paths, cls.answer_words), paths[0].name)}
+
+    def reading(self) -> Reading:
+        return Reading(
+            widget="choice",
+            as_returns=lambda answers: answers.labels,
+            choices=tuple(self.labels.items()),
+            compared=("sensitivity", "specificity"),
+            agreement=("qwk", "kappa", "accuracy"),
+            coefficient=FLEISS,
+            chart="operating_points",
+            mmac_test="one-sample t test",
+        )
+
     def catalogue(self) -> Mapping[str, Metric]:
         return _catalogue(tuple(self.labels))
 
@@ -113,6 +135,11 @@ class Classification(TabularRules[Grades]):
         if probabilities is None:
             raise no_answers(sheet)
         return self.from_probabilities(probabilities), faults
+
+    def join(self, pieces: Sequence[Grades]) -> Grades:
+        given = [piece.probabilities for piece in pieces if piece.probabilities is not None]
+        probabilities = np.concatenate(given) if len(given) == len(pieces) else None
+        return Grades(np.concatenate([piece.labels for piece in pieces]), probabilities)
 
     def take(self, answers: Grades, rows: list[int]) -> Grades:
         probabilities = answers.probabilities

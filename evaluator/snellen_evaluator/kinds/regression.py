@@ -14,6 +14,8 @@ from snellen_evaluator.files.columns import Sheet
 from snellen_evaluator.files.tables import quote
 from snellen_evaluator.kinds.rules import FEW_CASES, CaseStats, Metric, Mistakes, Ranking, paired
 from snellen_evaluator.kinds.tabular import Faults, TabularRules, no_answers
+from snellen_evaluator.readers.coefficients import ICC
+from snellen_evaluator.readers.reading import Reading
 from snellen_evaluator.resampling import Floats, Weights, ratio
 
 MAX_VALUE = 1e12
@@ -45,6 +47,17 @@ class Regression(TabularRules[Floats]):
     def describe(self) -> Mapping[str, str]:
         return {"Unit": self.unit} if self.unit else {}
 
+    def reading(self) -> Reading:
+        return Reading(
+            widget="number",
+            as_returns=lambda answers: answers,
+            unit=self.unit,
+            compared=("mae",),
+            agreement=("mae", "within_1d"),
+            coefficient=ICC,
+            chart="bars",
+        )
+
     def parse(self, sheet: Sheet, target: str | None, *, predicted: bool) -> tuple[Floats, Faults]:
         if target is None:
             raise no_answers(sheet)
@@ -55,6 +68,9 @@ class Regression(TabularRules[Floats]):
             else "the value is blank. Fill it in."
             for row in np.flatnonzero(~(np.abs(values) <= MAX_VALUE)).tolist()
         }
+
+    def join(self, pieces: Sequence[Floats]) -> Floats:
+        return np.concatenate(pieces)
 
     def take(self, answers: Floats, rows: list[int]) -> Floats:
         return answers[rows]

@@ -13,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, Field, field_validator, model_valida
 from snellen_evaluator.cases import Answers, Case, Truth, TruthSource
 from snellen_evaluator.errors import InputError, Problem, refuse, some
 from snellen_evaluator.figures import Plot
+from snellen_evaluator.readers.reading import Reading, Reads
 from snellen_evaluator.resampling import Floats, Weights
 
 # Plain numeric arrays whose first axis is the case. Every metric and plot follows from them.
@@ -118,6 +119,11 @@ class Rules(BaseModel, ABC, Generic[Answers]):
         """As `infer`, for a truth that is given in memory."""
         return {}
 
+    @classmethod
+    def infer_from_reads(cls, paths: Sequence[Path], declared: Mapping[str, Any]) -> dict[str, Any]:
+        """As `infer`, where there are readers and no truth."""
+        return {}
+
     def cases_of(self, values: Any) -> tuple[Case, ...]:
         """Name the cases of a truth in memory after their positions."""
         digits = len(str(len(values)))
@@ -126,6 +132,23 @@ class Rules(BaseModel, ABC, Generic[Answers]):
     def from_arrays(self, values: Any, cases: Sequence[Case]) -> Answers:
         """Answers in memory, in the order of `cases_of`."""
         return self.from_returns(map(np.asarray, values), cases)
+
+    def gather(
+        self, pieces: Sequence[tuple[Sequence[Case], Answers]], cases: Sequence[Case]
+    ) -> Answers:
+        """The answers to `cases`, out of answers to other lists of cases. Later pieces win."""
+        row = {case: i for i, case in enumerate(case for own, _ in pieces for case in own)}
+        if missing := [case.image for case in cases if case not in row]:
+            raise InputError(f"There is no answer for {some(missing)}.")
+        return self.take(self.join([answers for _, answers in pieces]), [row[c] for c in cases])
+
+    @abstractmethod
+    def join(self, pieces: Sequence[Answers]) -> Answers:
+        """These answers, one piece after another."""
+
+    @abstractmethod
+    def take(self, answers: Answers, rows: list[int]) -> Answers:
+        """The answers of these rows."""
 
     @abstractmethod
     def catalogue(self) -> Mapping[str, Metric]:
@@ -147,6 +170,16 @@ class Rules(BaseModel, ABC, Generic[Answers]):
 
         The file may follow the truth that it is `like`: its column names and excluded images.
         """
+
+    @abstractmethod
+    def read_reads(
+        self, path: Path, cases: Sequence[Case] | None, *, name: str, like: TruthSource | None
+    ) -> dict[str, Reads]:
+        """What each reader in a file has answered so far. An only reader's name may be ""."""
+
+    @abstractmethod
+    def reading(self) -> Reading:
+        """How readers answer, and how they are compared with models and with each other."""
 
     @abstractmethod
     def write(self, answers: Answers, cases: Sequence[Case], path: Path) -> None:

@@ -16,6 +16,8 @@ from snellen_evaluator.files.mask_cases import UNNAMED_LESION, AbsentMasks, Mask
 from snellen_evaluator.files.mask_sets import lesion_key
 from snellen_evaluator.files.masks import array_mask
 from snellen_evaluator.kinds.rules import CaseStats, Metric, Mistakes, Ranking, Rules, paired
+from snellen_evaluator.readers.folders import read_folders
+from snellen_evaluator.readers.reading import Reading, Reads
 from snellen_evaluator.resampling import Floats, Weights, ratio
 
 # Percentile intervals of a mean DSC are too narrow on fewer images than this.
@@ -76,6 +78,10 @@ class Segmentation(Rules[Masks]):
     def infer_from_arrays(cls, values: Any, declared: Mapping[str, Any]) -> dict[str, Any]:
         return {"lesions": list(values) if isinstance(values, Mapping) else [UNNAMED_LESION]}
 
+    @classmethod
+    def infer_from_reads(cls, paths: Sequence[Path], declared: Mapping[str, Any]) -> dict[str, Any]:
+        return cls.infer(TruthSource(paths[0]), declared)
+
     def cases_of(self, values: Any) -> tuple[Case, ...]:
         stacks = self._stacks(values)
         return tuple(
@@ -116,6 +122,25 @@ class Segmentation(Rules[Masks]):
         exclude = like.exclude if like else ()
         return mask_cases.read_masks(path, name or path.name, cases, self.lesions, exclude)
 
+    def read_reads(
+        self, path: Path, cases: Sequence[Case] | None, *, name: str, like: TruthSource | None
+    ) -> dict[str, Reads]:
+        return read_folders(self.lesions, path, cases, name, like)
+
+    def reading(self) -> Reading:
+        keys = {f"dsc/{lesion}": i for i, lesion in enumerate(self.lesions)}
+        if len(keys) == 1:
+            keys = {"dsc": 0}
+        return Reading(
+            widget="brush",
+            as_returns=lambda answers: (mask.pixels() for mask in answers),
+            compared=tuple(keys),
+            agreement=tuple(keys),
+            chart="bars",
+            mmac_test="Mann-Whitney test",
+            per_image=lambda stats, key: stats["dsc"][stats["lesion"] == keys[key]],
+        )
+
     def write(self, answers: Masks, cases: Sequence[Case], path: Path) -> None:
         mask_cases.write_masks(answers, cases, path)
 
@@ -124,6 +149,12 @@ class Segmentation(Rules[Masks]):
             array_mask(returned, f"The {case.lesion} mask of {case.image}", case.size)
             for case, returned in paired(returns, cases)
         )
+
+    def join(self, pieces: Sequence[Masks]) -> Masks:
+        return tuple(mask for piece in pieces for mask in piece)
+
+    def take(self, answers: Masks, rows: list[int]) -> Masks:
+        return tuple(answers[row] for row in rows)
 
     def output_files(self, cases: Sequence[Case]) -> list[str]:
         return [f"{self.output}/{mask_cases.file_name(case)}" for case in cases]

@@ -13,6 +13,8 @@ from snellen_evaluator.files.images import SUFFIXES
 from snellen_evaluator.files.patient_fields import PatientFields
 from snellen_evaluator.files.tables import column_name, quote
 from snellen_evaluator.kinds.rules import Rules
+from snellen_evaluator.readers.reading import Reads
+from snellen_evaluator.readers.sheets import read_columns
 
 # What is wrong with a row, and what to do about it.
 Faults = dict[int, str]
@@ -27,10 +29,6 @@ class TabularRules(Rules[Answers]):
     @abstractmethod
     def parse(self, sheet: Sheet, target: str | None, *, predicted: bool) -> tuple[Answers, Faults]:
         """An answer for every row; a placeholder where the row is at fault."""
-
-    @abstractmethod
-    def take(self, answers: Answers, rows: list[int]) -> Answers:
-        """The answers of these rows."""
 
     @abstractmethod
     def to_columns(self, answers: Answers) -> Mapping[str, Sequence[Any]]:
@@ -73,6 +71,11 @@ class TabularRules(Rules[Answers]):
         answers, faults = self.parse(sheet, target, predicted=True)
         refuse(_problems(sheet, faults))
         return self.take(answers, [index[case.image] for case in cases])
+
+    def read_reads(
+        self, path: Path, cases: Sequence[Case] | None, *, name: str, like: TruthSource | None
+    ) -> dict[str, Reads]:
+        return read_columns(self, path, cases, name, like)
 
     def write(self, answers: Answers, cases: Sequence[Case], path: Path) -> None:
         columns = self.to_columns(answers)
