@@ -107,6 +107,9 @@ def serve(queue: Queue, gpu: str | None = None) -> None:
         if celery_state.should_stop is None:
             consumer.work()
 
+    if queue == Queue.SCORING:
+        # Now, rather than while the first team waits for its score.
+        import scipy.sparse  # noqa: F401
     consumer.report()
     ended = threading.Event()
     reporter = threading.Thread(target=consumer.keep_reporting, args=(ended,), daemon=True)

@@ -21,6 +21,7 @@ from pydantic import (
 
 from snellen_evaluator.challenge.document import merged, read_yaml
 from snellen_evaluator.errors import InputError
+from snellen_evaluator.files.tables import column_name
 from snellen_evaluator.kinds import parse_rules
 from snellen_evaluator.kinds.rules import Rules
 from snellen_evaluator.sandbox.limits import Limits
@@ -101,7 +102,7 @@ class TaskSpec(_Strict):
     rules: InstanceOf[Rules[Any]]
     # The truth's columns that a model is told. None is, unless named.
     patient_fields: Annotated[
-        Words, AfterValidator(lambda names: tuple(map(str.lower, names)))
+        Words, AfterValidator(lambda names: tuple(map(column_name, names)))
     ] = ()
     limits: Limits = Limits()
     datasets: dict[Slug, DatasetSpec] = Field(min_length=1)
