@@ -15,6 +15,7 @@ from snellen_baselines.portable.design import Array
 from snellen_baselines.portable.pooled import Pooled
 from snellen_baselines.portable.predictor import Predictor
 from snellen_baselines.portable.preprocessing import Pixels, prepare
+from snellen_baselines.progress import Reporter
 from snellen_baselines.runs import require_finished
 from snellen_evaluator.errors import InputError, some
 from snellen_evaluator.files.images import image_id
@@ -42,7 +43,7 @@ def explain(runs: Sequence[Path], images: Path, out: Path, only: Sequence[str] =
         if not isinstance(predictor.design, Pooled):
             raise InputError(f"{run} draws masks, which show where it looked. Use `predict`.")
         (out / name).mkdir(parents=True, exist_ok=True)
-        for image in chosen:
+        for image in Reporter().track(chosen, "Explaining", len(chosen)):
             pixels = read_frame(files[image])
             heat, values = heat_map(predictor, pixels)
             picture = _overlay(pixels, heat)

@@ -8,6 +8,7 @@ from typing import Any
 from snellen_baselines.photos import photos_in, read_photos
 from snellen_baselines.portable.design import Array
 from snellen_baselines.portable.predictor import Predictor
+from snellen_baselines.progress import Reporter
 from snellen_baselines.runs import read_settings, replacing, require_finished
 from snellen_evaluator.cases import Case
 from snellen_evaluator.errors import InputError
@@ -36,6 +37,6 @@ def write_predictions(
         for values, (size, _) in zip(predictor.values(p for _, p in photos), sizes, strict=True):
             yield from (design.answer(values, lesion, size) for lesion in design.lesions_asked)
 
-    answers = rules.from_returns(returns(), cases)
+    answers = rules.from_returns(Reporter().track(returns(), "Predicting", len(cases)), cases)
     with replacing(out) as temporary:
         rules.write(answers, cases, temporary)

@@ -13,7 +13,13 @@ from snellen_evaluator.errors import InputError
 from snellen_evaluator.kinds import KINDS
 
 # A head alone takes milliseconds an epoch, and bears a higher rate than a pre-trained network.
-FROZEN = {"epochs": 60, "batch_size": 64, "learning_rate": 2e-3, "layer_decay": None}
+FROZEN = {
+    "epochs": 60,
+    "batch_size": 64,
+    "learning_rate": 2e-3,
+    "layer_decay": None,
+    "flips": False,
+}
 
 
 def choose_recipe(kind: str, model: str | None = None, **changes: Any) -> Recipe:

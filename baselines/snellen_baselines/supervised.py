@@ -13,6 +13,7 @@ from snellen_baselines.portable.design import DESIGN_FILE, WEIGHTS_FILE, Array, 
 from snellen_baselines.portable.pooled import Pooled
 from snellen_baselines.portable.predictor import Predictor
 from snellen_baselines.portable.preprocessing import Pixels, normalise
+from snellen_baselines.progress import Reporter
 from snellen_baselines.trainer import Objective, save_weights
 from snellen_baselines.validation import Validation
 from snellen_evaluator.errors import InputError
@@ -65,7 +66,7 @@ class FineTuning(Objective):
 class LinearProbe(FineTuning):
     """Each photo passes through the frozen backbone once, and the head learns from its features."""
 
-    def __init__(self, lesson: Lesson, network: Any) -> None:
+    def __init__(self, lesson: Lesson, network: Any, reporter: Reporter) -> None:
         head = network.get_classifier()
         if not isinstance(head, nn.Linear):
             name = lesson.design.recipe.backbone
@@ -73,10 +74,10 @@ class LinearProbe(FineTuning):
         super().__init__(lesson, nn.Linear(head.in_features, head.out_features))
         for parameter in self.network.parameters():
             nn.init.zeros_(parameter)
-        # Not an attribute of its own, or torch would count the backbone among what is trained.
+        # Inside a predictor, the backbone is no submodule, so it is neither trained nor stored.
         self.frozen = Predictor(self.design, network, flips=False)
-        features = self.features(self.images)
-        # Unit variance, over the square root of their number, lets one rate suit every backbone.
+        features = self.features(reporter.track(self.images, "Features", len(self.images)))
+        # Features of one total variance, however many they are, let one rate suit any backbone.
         self.mean = features.mean(dim=0)
         self.scale = (features.std(dim=0, correction=0) + 1e-3) * (head.in_features / 64) ** 0.5
         self.training_features = ((features - self.mean) / self.scale).cpu().numpy()

@@ -9,8 +9,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from rich.console import Console
-from rich.progress import track
 from safetensors.torch import load_file, save_file
 from timm.optim import create_optimizer_v2
 from timm.scheduler import CosineLRScheduler
@@ -21,6 +19,7 @@ from snellen_baselines.portable.design import Array
 from snellen_baselines.portable.hardware import ahead, half_precision, place
 from snellen_baselines.portable.recipe import Schedule
 from snellen_baselines.processes import Processes
+from snellen_baselines.progress import Reporter
 from snellen_baselines.runs import replacing
 from snellen_evaluator.errors import InputError
 
@@ -61,12 +60,12 @@ def save_weights(network: nn.Module, path: Path) -> None:
 
 class Trainer:
     def __init__(
-        self, objective: Objective, schedule: Schedule, processes: Processes, console: Console
+        self, objective: Objective, schedule: Schedule, processes: Processes, reporter: Reporter
     ) -> None:
         self.objective = objective
         self.schedule = schedule
         self.processes = processes
-        self.console = console
+        self.reporter = reporter
         self.steps = math.ceil(objective.examples_per_epoch / schedule.batch_size)
         self.model = processes.replicate(place(objective, processes.device))
         self.optimizer = create_optimizer_v2(
@@ -112,7 +111,7 @@ class Trainer:
             write_history(history, self.best(history), self.objective.select, folder)
             self.objective.network.load_state_dict(load_file(folder / BEST_FILE))
             self.objective.save(folder)
-            self.console.print(f"Kept {self.best(history).summary(self.objective.select)}.")
+            self.reporter.say(f"Kept {self.best(history).summary(self.objective.select)}.")
             (folder / CHECKPOINT_FILE).unlink()
             (folder / BEST_FILE).unlink()
         self.processes.wait()
@@ -123,13 +122,8 @@ class Trainer:
         torch.manual_seed(seeds.generate_state(1).item())
         self.objective.train()
         total = torch.zeros((), device=self.processes.device)
-        batches = track(
-            self.batches(number),
-            f"Epoch {number}/{self.schedule.epochs}",
-            total=self.steps,
-            console=self.console,
-            transient=True,
-            disable=not self.console.is_terminal,
+        batches = self.reporter.track(
+            self.batches(number), f"Epoch {number}/{self.schedule.epochs}", self.steps
         )
         for step, batch in enumerate(batches, (number - 1) * self.steps):
             # Counting from 1 in warm-up spares a first step at a rate of zero.
@@ -178,7 +172,7 @@ class Trainer:
         # Drawing takes longer than an epoch of a small model.
         if history[-1].seconds > 5:
             write_history(history, best, self.objective.select, folder)
-        self.console.print(history[-1].summary(self.objective.select))
+        self.reporter.say(history[-1].summary(self.objective.select))
 
     def resume(self, folder: Path) -> list[Epoch]:
         if not (folder / CHECKPOINT_FILE).exists():
@@ -186,5 +180,5 @@ class Trainer:
         state = torch.load(folder / CHECKPOINT_FILE, map_location="cpu", weights_only=True)
         for name, part in self.parts.items():
             part.load_state_dict(state[name])
-        self.console.print(f"Resuming after epoch {len(state['history'])}.")
+        self.reporter.say(f"Resuming after epoch {len(state['history'])}.")
         return [Epoch(**epoch) for epoch in state["history"]]

@@ -8,7 +8,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import torch
-from rich.console import Console
 
 from snellen_baselines import runs
 from snellen_baselines.packaging import package_bundle
@@ -16,6 +15,7 @@ from snellen_baselines.photos import read_photos
 from snellen_baselines.portable.design import design_class
 from snellen_baselines.portable.recipe import Recipe
 from snellen_baselines.processes import Processes, join_processes
+from snellen_baselines.progress import Reporter
 from snellen_baselines.recipes import choose_recipe
 from snellen_baselines.split import hold_out
 from snellen_baselines.supervised import FineTuning, Lesson, LinearProbe
@@ -37,9 +37,8 @@ def train(
         raise InputError(f"There is no metric {recipe.select} to select on. Use {some(keys, 12)}.")
     with join_processes() as processes:
         _check_batch(recipe, processes)
-        silent = quiet or not processes.first
-        console = Console(stderr=True, quiet=silent, markup=False, highlight=False, soft_wrap=True)
-        found, truth = _read(rules, data)
+        reporter = Reporter(quiet=quiet or not processes.first)
+        found, truth = _read(rules, data, reporter)
         design = design_class(rules.kind).plan(recipe, rules, truth)
         targets = design.targets(truth)
         strata = {image: design.stratum(target) for image, target in targets.items()}
@@ -51,24 +50,26 @@ def train(
         }
         runs.check_reusable(out, settings)
         if runs.is_finished(out):
-            console.print(f"{out} has already finished.")
+            reporter.say(f"{out} has already finished.")
             return
 
         torch.manual_seed(recipe.seed)
         network = initial_network(design)
         learning = {image: targets[image] for image in targets if image not in held_out}
-        console.print("; ".join(f"{k}: {v}" if v else k for k, v in rules.describe().items()))
+        reporter.say("; ".join(f"{k}: {v}" if v else k for k, v in rules.describe().items()))
         unit = "patient" if any(truth.patients or ()) else "photo (the truth names no patients)"
-        console.print(
+        reporter.say(
             f"Training {recipe.backbone} on {count(len(learning), 'photo')} ({processes.device}). "
             f"{len(held_out):,} more are held out, by {unit}."
         )
         photos = (photo for _, photo in read_photos(map(found.files.__getitem__, targets), recipe))
         rest = data.model_copy(update={"exclude": (*data.exclude, *_others(found, held_out))})
-        validation = Validation(rules, _read(rules, rest)[1])
+        validation = Validation(rules, _read(rules, rest, reporter)[1])
         lesson = Lesson(design, dict(zip(targets, photos, strict=True)), learning, validation)
-        objective = (LinearProbe if recipe.frozen else FineTuning)(lesson, network)
-        trainer = Trainer(objective, recipe, processes, console)
+        objective = (
+            LinearProbe(lesson, network, reporter) if recipe.frozen else FineTuning(lesson, network)
+        )
+        trainer = Trainer(objective, recipe, processes, reporter)
         if processes.first:
             runs.write_settings(out, settings)
             _write_split(out, targets, held_out)
@@ -91,8 +92,8 @@ def _check_batch(recipe: Recipe, processes: Processes) -> None:
         raise InputError(f"DeepLabV3+ needs a --batch-size of at least {2 * processes.size}.")
 
 
-def _read(rules: Rules[Any], data: DatasetSpec) -> tuple[Survey, Truth[Any]]:
-    found = survey(rules.kind, "train", rules, data)
+def _read(rules: Rules[Any], data: DatasetSpec, reporter: Reporter) -> tuple[Survey, Truth[Any]]:
+    found = survey(rules.kind, "train", rules, data, reporter.track)
     refuse(found.problems)
     assert found.truth
     return found, found.truth

@@ -1,7 +1,6 @@
 """A network with the weights that training starts from."""
 
 import argparse
-import pickle
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -10,7 +9,6 @@ import timm
 import torch
 from huggingface_hub import hf_hub_download
 from huggingface_hub.errors import HfHubHTTPError
-from safetensors import SafetensorError
 from safetensors.torch import load_file
 from torch import nn
 
@@ -49,12 +47,16 @@ def initial_network(design: Design) -> nn.Module:
 
 def _check_buildable(design: Design) -> None:
     """Try the architecture without memory or weights, so that its faults are told from theirs."""
+    name, side = design.recipe.backbone, design.recipe.crop
     try:
         with torch.device("meta"):
-            design.network(pretrained=False)
-    except (TypeError, ValueError, AssertionError) as error:
+            design.network(pretrained=False).eval()(torch.empty(2, 3, side, side))
+    except NotImplementedError:
+        pass  # An operation that only a real device has.
+    except (TypeError, ValueError, AssertionError, RuntimeError) as error:
         raise InputError(
-            f"{design.recipe.backbone} cannot be built for this task: {error}"
+            f"{name} cannot be built for this task, on crops of {side} px ({error!r}). "
+            "Choose another --model or --size."
         ) from None
 
 
@@ -103,7 +105,8 @@ def read_checkpoint(recipe: Recipe) -> Mapping[str, Any]:
             return load_file(path)
         with torch.serialization.safe_globals([argparse.Namespace]):
             checkpoint = torch.load(path, map_location="cpu", weights_only=True)
-    except (pickle.UnpicklingError, SafetensorError, RuntimeError, EOFError, OSError, LookupError):
+    # A damaged pickle can raise almost anything.
+    except Exception:
         raise refusal from None
     if not isinstance(checkpoint, Mapping):
         raise refusal

@@ -67,9 +67,12 @@ def test_a_recipe_that_cannot_train_is_refused(kind, model, changes, message):
         choose_recipe(kind, model, **changes)
 
 
-def test_a_backbone_without_a_feature_pyramid_cannot_segment():
+@pytest.mark.parametrize(
+    ("kind", "model"), [("segmentation", "test_vit"), ("classification", "crossvit_9_240")]
+)
+def test_a_backbone_that_does_not_suit_the_task_or_the_size_is_refused(kind, model):
     with pytest.raises(InputError, match="cannot be built"):
-        initial_network(design("segmentation", "test_vit", weights="none"))
+        initial_network(design(kind, model, weights="none"))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -17,6 +17,7 @@ from tests.baselines.toys import (
     RULES,
     SMALL_VIT,
     dataset,
+    differing,
     dinov2_checkpoint,
     mae_checkpoint,
     small_retfound,
@@ -30,14 +31,6 @@ def design(recipe):
 def load(checkpoint, folder, **changes):
     torch.save(checkpoint, folder / "weights.pth")
     return initial_network(design(small_retfound(folder / "weights.pth", **changes)))
-
-
-def differing(network, stored):
-    return {
-        key
-        for key, value in network.state_dict().items()
-        if key not in stored or not torch.equal(value, stored[key])
-    }
 
 
 def test_the_default_classifier_is_retfound_at_its_published_size():

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from rich.console import Console
 from safetensors.torch import load_file
 from torch import nn
 
 from snellen_baselines.portable.recipe import Schedule
 from snellen_baselines.processes import join_processes
+from snellen_baselines.progress import Reporter
 from snellen_baselines.trainer import Objective, Trainer, save_weights
 from snellen_evaluator.errors import InputError
 
@@ -52,7 +52,7 @@ class Summing(Objective):
 
 def fit(objective, folder, schedule=SCHEDULE):
     with join_processes() as processes:
-        Trainer(objective, schedule, processes, Console(quiet=True)).fit(folder)
+        Trainer(objective, schedule, processes, Reporter(quiet=True)).fit(folder)
 
 
 def result(folder):

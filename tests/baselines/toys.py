@@ -105,3 +105,11 @@ def dinov2_checkpoint(**options):
     state["mask_token"] = torch.zeros(1, state["cls_token"].shape[-1])
     heads = {"dino_head.mlp.0.weight": torch.ones(4, 4), "ibot_head.mlp.0.weight": torch.ones(4, 4)}
     return {"teacher": {f"backbone.{key}": value for key, value in state.items()} | heads}
+
+
+def differing(network, stored):
+    return {
+        key
+        for key, value in network.state_dict().items()
+        if key not in stored or not torch.equal(value, stored[key])
+    }
