@@ -1,4 +1,4 @@
-"""Schemathesis makes requests out of the OpenAPI document. SNELLEN_FUZZ=200 makes a long run."""
+"""Schemathesis makes requests out of the OpenAPI document. FUZZ_EXAMPLES=200 makes a long run."""
 
 import os
 import subprocess
@@ -13,7 +13,7 @@ from snellen_platform.uploads import store
 
 from tests.platform.calls import BYTES, CHALLENGE, caller, refusal
 
-EXAMPLES = int(os.environ.get("SNELLEN_FUZZ", 0))
+EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", 0))
 CHECKS = "not_a_server_error,response_schema_conformance,content_type_conformance"
 # Real names, or nearly every request would end at "not found".
 KNOWN = """

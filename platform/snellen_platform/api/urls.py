@@ -19,5 +19,5 @@ urlpatterns = [
     ),
     path("api/", views.docs, name="api-docs"),
     path("api/", routes),
-    re_path("^api/", views.unknown, name="api-unknown"),
+    re_path(r"^api/(?P<rest>[\s\S]+)", views.unknown, name="api-unknown"),
 ]

@@ -55,5 +55,5 @@ def docs(request: HttpRequest) -> HttpResponse:
 
 
 @csrf_exempt
-def unknown(request: HttpRequest) -> HttpResponse:
+def unknown(request: HttpRequest, rest: str) -> HttpResponse:
     return errors.error_response(request, Http404())
