@@ -1,41 +1,30 @@
 """`evaluate`: paths, arrays or data frames in, an `Evaluation` out."""
 
-import os
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence, Sized
-from os import PathLike
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple, Protocol, cast
+from typing import Any
 
-from numpy.typing import ArrayLike
-
+from snellen_evaluator import inputs
 from snellen_evaluator.cases import Size, Truth, TruthSource
+from snellen_evaluator.ensembles.methods import WEIGHTED
+from snellen_evaluator.ensembles.recipes import Recipe
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.evaluation import Evaluation, evaluate_answers
+from snellen_evaluator.evaluation import Evaluation, evaluate_agreement, evaluate_answers
+from snellen_evaluator.files.images import decode, find_images
 from snellen_evaluator.files.mask_cases import AbsentMasks
-from snellen_evaluator.files.patient_fields import BLANKS
-from snellen_evaluator.files.tables import column_name
-from snellen_evaluator.kinds import infer_rules, infer_rules_from_arrays
+from snellen_evaluator.inputs import Data, Location
 from snellen_evaluator.kinds.rules import Rules
 
-Location = str | PathLike[str]
-
-
-class Frame(Protocol):
-    """A pandas data frame, or a series indexed by image."""
-
-    def to_csv(self, path: Path, /) -> object: ...
-
-
-# A file or folder; a data frame; or an array with a row per case (for masks, one per lesion).
-Data = Location | Frame | ArrayLike | Mapping[str, ArrayLike]
+# Paths, or any data by name.
+Several = Mapping[str, Data] | Iterable[Location] | Location
 
 
 def evaluate(
     task: str | Rules[Any],
-    truth: Data,
-    predictions: Mapping[str, Data] | Iterable[Location] | Location,
+    truth: Data | None,
+    predictions: Several = (),
     *,
     labels: Sequence[int] | Mapping[int, str] | None = None,
     positive_from: int | None = None,
@@ -49,14 +38,25 @@ def evaluate(
     target_column: str | None = None,
     tables: Sequence[Location] = (),
     exclude: Sequence[str] = (),
-    image_sizes: Mapping[str, Size] | None = None,
+    images: Location | None = None,
     columns: Mapping[str, Iterable[object]] | None = None,
+    ensembles: Sequence[str] | str = (),
+    weights: Mapping[str, float] | None = None,
+    readers: Several = (),
+    margin: float | None = None,
+    shared_cases: bool = False,
     by: Sequence[str] = (),
     hardest: int = 10,
     resamples: int = 1000,
     seed: int = 0,
+    figures: Location | None = None,
+    report: Location | None = None,
+    title: str = "",
+    splits: Mapping[str, Sequence[Location]] | None = None,
+    photos: bool = False,
+    synthetic: bool = False,
 ) -> Evaluation:
-    """Score and compare `predictions`: paths, or any data by the entry's name.
+    """Score and compare `predictions`, their `ensembles` and the `readers`.
 
     `task` is a kind or a challenge's rules. Files and data frames are matched by image, and
     arrays by position. `columns` gives patients and other fields of a truth that is an array.
@@ -72,129 +72,105 @@ def evaluate(
         "metrics": metrics,
         "ranking": ranking,
     }
-    named = predictions if isinstance(predictions, Mapping) else name_entries(predictions)
-    if not named:
-        raise InputError("There are no predictions to evaluate.")
-    if _names_images(truth):
-        if columns:
-            raise InputError(
-                "`columns` is for a truth given as an array. Use `tables` with a file."
-            )
-        with TemporaryDirectory() as folder:
-            source = TruthSource(
-                _as_file(truth, Path(folder, "truth")),
-                tuple(map(Path, tables)),
-                image_column,
-                target_column,
-                frozenset(exclude),
-                image_sizes,
-            )
-            loaded = load_files(task, source, named, declared)
-    elif tables or exclude or image_column or target_column or image_sizes:
-        raise InputError(
-            "A truth given as an array has no image names or column names to refer to."
+    named, panel = _named(predictions), _named(readers)
+    if not named and not panel:
+        raise InputError("There are no predictions to evaluate, and no readers.")
+    if not panel and (margin is not None or shared_cases):
+        raise InputError("A margin and shared cases are for a comparison with readers. Give some.")
+    if (photos or splits) and not report:
+        raise InputError("Photos and other splits are for a report. Give its folder.")
+    if photos and not images:
+        raise InputError("Give the folder of images that the report's photos come from.")
+    files = find_images([Path(images)], exclude) if images else {}
+    known: Truth[Any] | None = None
+    source = TruthSource(
+        Path(), tuple(map(Path, tables)), image_column, target_column, frozenset(exclude)
+    )
+    if truth is None:
+        if named or ensembles or by or exclude or figures or splits or margin is not None:
+            raise InputError("Give the truth. Without one, there is only the readers' agreement.")
+        rules, reads = inputs.load_readers_alone(task, panel, declared)
+        result = evaluate_agreement(
+            rules, reads, shared_cases=shared_cases, resamples=resamples, seed=seed
         )
     else:
-        loaded = _load_arrays(task, truth, named, declared, columns or {})
-    return evaluate_answers(*loaded, by=by, hardest=hardest, resamples=resamples, seed=seed)
+        rules, known, answers, reads = _load(
+            task, truth, replace(source, images=_sizes(files)), named, panel, declared, columns
+        )
+        result = evaluate_answers(
+            rules,
+            known,
+            answers,
+            ensembles=_recipes(rules, ensembles, weights),
+            reads=reads,
+            margin=margin,
+            shared_cases=shared_cases,
+            by=by,
+            hardest=hardest,
+            resamples=resamples,
+            seed=seed,
+        )
+        if figures:
+            from snellen_evaluator.figures.folder import write_figures
+
+            write_figures(result, rules, known, files, Path(figures))
+    if report:
+        from snellen_evaluator.report.local import write_report
+
+        others = {
+            name: rules.read_truth(replace(source, path=Path(first), tables=tuple(map(Path, more))))
+            for name, (first, *more) in (splits or {}).items()
+        }
+        shown = files if photos else None
+        write_report(
+            result,
+            rules,
+            known,
+            Path(report),
+            title=title,
+            synthetic=synthetic,
+            splits=others,
+            photos=shown,
+        )
+    return result
 
 
-class Loaded(NamedTuple):
-    rules: Rules[Any]
-    truth: Truth[Any]
-    answers: dict[str, Any]
+def _named(given: Several) -> Mapping[str, Data]:
+    return given if isinstance(given, Mapping) else inputs.name_entries(given)
 
 
-def name_entries(paths: Iterable[Location] | Location) -> dict[str, Path]:
-    """Each path under its file's or folder's name; with more of the path where that is needed."""
-    listed: list[Any] = [paths] if isinstance(paths, str | PathLike) else list(paths)
-    if not all(isinstance(path, str | PathLike) for path in listed) or hasattr(paths, "to_csv"):
-        raise InputError("Name each array or data frame: {'my model': predictions}.")
-    spellings = [_spellings(Path(path)) for path in listed]
-    taken = Counter(name for names in spellings for name in set(names))
-    named = {}
-    for path, names in zip(listed, spellings, strict=True):
-        if (name := next((name for name in names if taken[name] == 1), None)) is None:
-            raise InputError(f"{path} is given twice.")
-        named[name] = Path(path)
-    return named
+def _sizes(files: Mapping[str, Path]) -> dict[str, Size] | None:
+    return {i: decode(path.read_bytes(), path.name).shape[:2] for i, path in files.items()} or None
 
 
-def _spellings(path: Path) -> list[str]:
-    full = Path(os.path.abspath(path))  # noqa: PTH100  A link keeps its own name.
-    short = full.name if full.is_dir() else full.stem
-    return [short, f"{full.parent.name}/{short}", full.name, str(full)]
-
-
-def load_files(
+def _load(
     task: str | Rules[Any],
+    truth: Data,
     source: TruthSource,
     predictions: Mapping[str, Data],
+    readers: Mapping[str, Data],
     declared: Mapping[str, Any],
-) -> Loaded:
-    kind, fields = _declare(task, declared)
-    rules = infer_rules(kind, source, **fields)
-    truth = rules.read_truth(source)
-    answers = {}
+    columns: Mapping[str, Iterable[object]] | None,
+) -> inputs.Loaded:
+    """`source` has all of the truth's description but its path."""
+    if not inputs.names_images(truth):
+        if source != TruthSource(source.path):
+            raise InputError(
+                "A truth given as an array has no image names or column names to refer to."
+            )
+        return inputs.load_arrays(task, truth, predictions, readers, declared, columns or {})
+    if columns:
+        raise InputError("`columns` is for a truth given as an array. Use `tables` with a file.")
     with TemporaryDirectory() as folder:
-        for name, data in predictions.items():
-            if not _names_images(data):
-                raise InputError(
-                    f"{name} names no images. Give a file or a data frame, as the truth is."
-                )
-            path = _as_file(data, Path(folder, "predictions"))
-            shown = str(data) if isinstance(data, str | PathLike) else name
-            answers[name] = rules.read(path, truth.cases, name=shown, like=source)
-    return Loaded(rules, truth, answers)
+        source = replace(source, path=inputs.as_file(truth, Path(folder, "truth")))
+        return inputs.load_files(task, source, predictions, readers, declared)
 
 
-def _load_arrays(
-    task: str | Rules[Any],
-    values: Any,
-    predictions: Mapping[str, Data],
-    declared: Mapping[str, Any],
-    columns: Mapping[str, Iterable[object]],
-) -> Loaded:
-    for name, data in {"The truth": values, **predictions}.items():
-        if _names_images(data) or not isinstance(data, Sized) or not len(data):
-            raise InputError(f"{name} must be an array with a row for each case.")
-    kind, fields = _declare(task, declared)
-    rules = infer_rules_from_arrays(kind, values, **fields)
-    cases = rules.cases_of(values)
-
-    def checked(name: str, data: Any) -> Any:
-        try:
-            return rules.from_arrays(data, cases)
-        except (InputError, ValueError) as error:  # NumPy refuses ragged rows.
-            raise InputError(f"{name}: {error}") from error
-
-    images = len({case.image for case in cases})
-    cells = {}
-    for name, column in columns.items():
-        texts = ["" if cell is None or str(cell) in BLANKS else str(cell) for cell in column]
-        if len(texts) != images:
-            raise InputError(f"The column {name} has {len(texts):,} values for {images:,} images.")
-        cells[column_name(name)] = tuple(texts[int(case.image)] for case in cases)
-    truth = Truth(cases, checked("The truth", values), cells)
-    return Loaded(rules, truth, {name: checked(name, data) for name, data in predictions.items()})
-
-
-def _declare(task: str | Rules[Any], declared: Mapping[str, Any]) -> tuple[str, dict[str, Any]]:
-    given = {field: value for field, value in declared.items() if value is not None}
-    if isinstance(task, str):
-        return task, given
-    return task.kind, task.model_dump(exclude={"kind"}) | given
-
-
-def _names_images(data: Any) -> bool:
-    if hasattr(data, "to_csv"):
-        return hasattr(data, "columns") or all(isinstance(label, str) for label in data.index)
-    return isinstance(data, str | PathLike)
-
-
-def _as_file(data: Data, scratch: Path) -> Path:
-    """A data frame goes through the reader that files do, and gets the same checks."""
-    if isinstance(data, str | PathLike):
-        return Path(data)
-    cast(Frame, data).to_csv(scratch)
-    return scratch
+def _recipes(
+    rules: Rules[Any], methods: Sequence[str] | str, weights: Mapping[str, float] | None
+) -> list[Recipe]:
+    listed = [methods] if isinstance(methods, str) else methods
+    recipes = [Recipe.parse(rules, method, weights) for method in listed]
+    if weights and not any(recipe.weights for recipe in recipes):
+        raise InputError(f"Only the method {WEIGHTED} takes weights.")
+    return recipes

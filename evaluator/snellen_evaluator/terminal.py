@@ -11,9 +11,12 @@ from rich.table import Table
 from rich.text import Text
 
 from snellen_evaluator.comparison import Difference
-from snellen_evaluator.errors import count, printable, some
+from snellen_evaluator.ensembles.analysis import Analysis
+from snellen_evaluator.errors import count, printable
 from snellen_evaluator.evaluation import Evaluation
+from snellen_evaluator.readers.panel import Panel
 from snellen_evaluator.scoring import Estimate
+from snellen_evaluator.text import NON_INFERIORITY, OUTCOMES
 
 Block = Text | Table
 _NONE = "n/a"
@@ -30,6 +33,10 @@ def print_evaluation(evaluation: Evaluation, *, full: bool = False) -> None:
 def _blocks(result: Evaluation, full: bool, width: int) -> Iterator[Block]:
     how = result.resampling
     scale = ", ".join(f"{key}: {name}" if name else key for key, name in result.scale.items())
+    if result.panel and not result.panel.mean:
+        yield _text(f"{result.task.capitalize()}. {scale}")
+        yield from _readers(result.panel, result, full, width)
+        return
     lower = " (lower is better)" if result.metrics["score"].lower_is_better else ""
     yield _text(f"{result.task.capitalize()} of {count(result.cases, 'case')}. {scale}")
     yield _text(f"Score: {result.formula}{lower}.")
@@ -50,6 +57,10 @@ def _blocks(result: Evaluation, full: bool, width: int) -> Iterator[Block]:
         yield from _table(
             f"Rank under other rules: {ranking.title}", ["Entry", *ranking.rules], places
         )
+    for analysis in result.ensembles:
+        yield from _ensemble(analysis)
+    if result.panel:
+        yield from _readers(result.panel, result, full, width)
     yield from _subgroups(result, width)
     if full:
         yield from _hard_cases(result)
@@ -61,7 +72,7 @@ def _leaderboard(result: Evaluation) -> Iterator[Block]:
     rows = [
         [
             str(entry.rank or "-"),
-            entry.name if entry.kind == "model" else f"{entry.name} ({entry.kind})",
+            entry.label,
             _estimate(entry.metrics["score"]),
             f"{entry.rank_low} to {entry.rank_high}" if entry.rank_low else _NONE,
             _NONE if entry.first is None else f"{entry.first:.1%}",
@@ -155,15 +166,67 @@ def _hard_cases(result: Evaluation) -> Iterator[Block]:
         yield _text(hard.rule)
 
 
+def _ensemble(analysis: Analysis) -> Iterator[Block]:
+    header = ["Member", "Its own score", "Without it", "With minus without", "p", "Agreement"]
+    rows = [
+        [
+            m.name,
+            _number(m.score.value),
+            _number(m.without.value),
+            *_difference(m.adds),
+            _number(m.mean_agreement),
+        ]
+        for m in analysis.members
+    ]
+    yield from _table(f"The {analysis.name}, with each member left out", header, rows)
+    yield _text(f"{analysis.rule} Agreement with the others: {analysis.agreement_title}.")
+    yield from map(_text, (analysis.verdict, *analysis.notes))
+
+
+def _readers(panel: Panel, result: Evaluation, full: bool, width: int) -> Iterator[Block]:
+    yield Text("\nReaders", "bold")
+    yield _text(f"{panel.coverage} {panel.method}")
+    if panel.mean:
+        # On all of the cases, the others have their rows above.
+        own = (*panel.entries, *panel.readers) if panel.cases < result.cases else ()
+        listed = (*own, *[panel.mean] * (len(panel.readers) > 1))
+        rows = [([row.name], row.metrics) for row in listed]
+        yield from _metric_tables("", ["Name"], rows, panel.columns, result, width)
+    if panel.comparisons:
+        declared, theirs = panel.margin is not None, panel.mmac_test is not None
+        header = ["Entry", "Metric", "Minus readers", "p", "Holm p", "Verdict"]
+        header += ["Non-inferior"] * declared + ["MMAC's p"] * theirs
+        cells = [
+            [
+                *(
+                    row.entry,
+                    row.title,
+                    *_difference(row),
+                    _p(row.p_adjusted),
+                    OUTCOMES[row.outcome],
+                ),
+                *[NON_INFERIORITY[row.non_inferior]] * declared,
+                *[_p(row.mmac_p)] * theirs,
+            ]
+            for row in panel.comparisons
+        ]
+        yield from _table("Models against readers", header, cells, labels=2)
+        leader = panel.entries[0].name
+        yield from (_text(row.verdict) for row in panel.comparisons if full or row.entry == leader)
+    if agreement := panel.agreement:
+        cells = [[row.title, _estimate(row.estimate)] for row in agreement.overall]
+        yield from _table("Agreement between readers", ["Measure", "Value"], cells)
+        if full or not panel.mean:
+            cells = [
+                [pair.first, pair.second, *map(_number, pair.values)] for pair in agreement.pairs
+            ]
+            yield from _table("", ["Reader", "With", *agreement.titles], cells, labels=2)
+
+
 def _notes(result: Evaluation) -> Iterator[Block]:
-    whose: dict[str, list[str]] = {}
-    for entry in result.entries:
-        for note in entry.notes:
-            whose.setdefault(note, []).append(entry.name)
-    if whose:
+    if notes := result.notes():
         yield Text("\nNotes", "bold")
-    for note, names in whose.items():
-        yield _text(note if len(names) == len(result.entries) else f"{some(names)}: {note}")
+        yield from map(_text, notes)
 
 
 def _table(
@@ -199,6 +262,10 @@ def _difference(row: Difference) -> list[str]:
         _estimate(Estimate(value=row.difference, low=row.low, high=row.high), "+z.3f"),
         _p(row.p),
     ]
+
+
+def _number(value: float | None) -> str:
+    return _NONE if value is None else f"{value:.3f}"
 
 
 def _p(p: float | None) -> str:

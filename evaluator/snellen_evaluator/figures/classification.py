@@ -1,7 +1,8 @@
 """Figures of predicted grades and their probabilities. Classes are positions on the scale."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -45,13 +46,8 @@ def roc(truth: Indices, probabilities: Floats, labels: list[int]) -> Figure:
 
 
 def precision_recall(truth: Indices, probabilities: Floats, labels: list[int]) -> Figure:
-    def steps(positive: curves.Flags, scores: Floats) -> tuple[Floats, Floats]:
-        # The area under these steps is the average precision.
-        recall, precision = curves.precision_recall_curve(positive, scores)
-        return np.append(0, np.repeat(recall, 2)[:-1]), np.repeat(precision, 2)
-
     figure, axes = _square("Recall", "Precision", len(labels))
-    _each_grade(axes, truth, probabilities, labels, "auprc", steps)
+    _each_grade(axes, truth, probabilities, labels, "auprc", _steps)
     return figure
 
 
@@ -72,21 +68,76 @@ def reliability(truth: Indices, probabilities: Floats) -> Figure:
 
 def decision(truth: Indices, probabilities: Floats, cut: int, harm: float) -> Figure:
     figure, axes = canvas("Threshold probability", "Net benefit", height=4.6)
-    positive, risk = truth >= cut, probabilities[:, cut:].sum(axis=1)
-    thresholds = np.arange(1, 100) / 100
-    lines = (
+    risk = probabilities[:, cut:].sum(axis=1)
+    lines = [
         ("Model", risk, 0, BLUE, "-"),
         (f"Model with harm {harm}", risk, harm, style.VERMILION, "--"),
-        ("Treat all", np.ones(len(risk)), 0, GREY, "-."),
-    )
-    for label, scores, cost, colour, dashes in lines:
-        benefit = curves.net_benefit(positive, scores, thresholds, cost)
-        axes.plot(thresholds, benefit, color=colour, linestyle=dashes, label=label)
-    axes.axhline(0, color=INK, linewidth=1, linestyle=":", label="Treat none")
-    top = max(float(positive.mean()), 0.05)
-    axes.set(xlim=(0, 1), ylim=(-0.15 * top - harm, 1.08 * top))
+    ]
+    _benefits(axes, truth >= cut, lines, harm)
     legend_below(figure, 2)
     return figure
+
+
+def areas(positive: curves.Flags, risks: Mapping[str, Floats]) -> Figure:
+    figure, (left, right) = _two_panels(len(risks))
+    style.dress(left, "1 - specificity", "Sensitivity").set(xlim=_UNIT, ylim=_UNIT)
+    style.dress(right, "Recall", "Precision").set(xlim=_UNIT, ylim=_UNIT)
+    _diagonal(left)
+    for name, risk, colour, dashes in _styled(risks):
+        roc_line, steps = curves.roc_curve(positive, risk), _steps(positive, risk)
+        label = f"{name}: {np.trapezoid(*roc_line[::-1]):.3f}, {np.trapezoid(*steps[::-1]):.3f}"
+        left.plot(*roc_line, color=colour, linestyle=dashes, label=label)
+        right.plot(*steps, color=colour, linestyle=dashes)
+    legend_below(figure, 2)
+    return figure
+
+
+def decisions(positive: curves.Flags, risks: Mapping[str, Floats], harm: float) -> Figure:
+    figure, panels = _two_panels(len(risks) + 2)
+    titles = {f"With a test harm of {harm}": harm, "With no test harm": 0}
+    for axes, (title, cost) in zip(panels, titles.items(), strict=True):
+        style.dress(axes, "Threshold probability", "Net benefit")
+        axes.set_title(title, size=SMALL + 1, color=INK)
+        lines = [(name * bool(cost), risk, cost, c, d) for name, risk, c, d in _styled(risks)]
+        _benefits(axes, positive, lines, harm, keyed=bool(cost))
+    legend_below(figure, 2)
+    return figure
+
+
+def _two_panels(keys: int) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(9, 4.2 + 0.1 * keys), layout="constrained")
+    return figure, list(figure.subplots(1, 2))
+
+
+def _styled(risks: Mapping[str, Floats]) -> Iterator[tuple[str, Floats, str, str]]:
+    """Seven colours and three dashes, so that 21 lines all differ."""
+    names = map(style.in_legend, risks)
+    return zip(names, risks.values(), cycle(style.SERIES), cycle(style.DASHES[:3]))
+
+
+def _steps(positive: curves.Flags, scores: Floats) -> tuple[Floats, Floats]:
+    # The area under these steps is the average precision.
+    recall, precision = curves.precision_recall_curve(positive, scores)
+    return np.append(0, np.repeat(recall, 2)[:-1]), np.repeat(precision, 2)
+
+
+def _benefits(
+    axes: Axes,
+    positive: curves.Flags,
+    lines: Sequence[tuple[str, Floats, float, str, str]],
+    harm: float,
+    *,
+    keyed: bool = True,
+) -> None:
+    """Each line is a label, the risks, a harm, a colour and its dashes."""
+    thresholds = np.arange(1, 100) / 100
+    everyone = ("Treat all" * keyed, np.ones(len(positive)), 0, GREY, "-.")
+    for label, scores, cost, colour, dashes in (*lines, everyone):
+        benefit = curves.net_benefit(positive, scores, thresholds, cost)
+        axes.plot(thresholds, benefit, color=colour, linestyle=dashes, label=label)
+    axes.axhline(0, color=INK, linewidth=1, linestyle=":", label="Treat none" * keyed)
+    top = max(float(positive.mean()), 0.05)
+    axes.set(xlim=(0, 1), ylim=(-0.15 * top - harm, 1.08 * top))
 
 
 def _square(x: str, y: str, series: int = 0) -> tuple[Figure, Axes]:

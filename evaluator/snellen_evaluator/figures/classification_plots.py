@@ -44,7 +44,7 @@ def classification_plots(
             probabilities,
         ),
     ]
-    if (cut := labels[1] if binary else positive_from) is not None:
+    if (cut := _cut(labels, positive_from)) is not None:
         caption = (
             f"Net benefit of acting when the probability of grade {cut} or above reaches the "
             f"threshold, without and with a test harm of {TEST_HARM}."
@@ -52,3 +52,34 @@ def classification_plots(
         arguments = (probabilities, labels.index(cut), TEST_HARM)
         plots.append(plot("decision", "Decision curve", caption, *arguments))
     return plots
+
+
+def joint_curves(
+    entries: Mapping[str, Mapping[str, NDArray[Any]]], labels: list[int], positive_from: int | None
+) -> list[Plot]:
+    given = {name: s["probabilities"] for name, s in entries.items() if "probabilities" in s}
+    if len(given) < 2 or (cut := _cut(labels, positive_from)) is None:
+        return []
+    positive = next(iter(entries.values()))["truth"] >= labels.index(cut)
+    risks = {name: each[:, labels.index(cut) :].sum(axis=1) for name, each in given.items()}
+    if positive.all() or not positive.any():
+        return []
+    return [
+        Plot(
+            "roc-and-precision-recall",
+            "ROC and precision-recall curves of the leading entries",
+            f"For grade {cut} or above. The key gives each entry's AUROC and average precision.",
+            deferred("classification", "areas", positive, risks),
+        ),
+        Plot(
+            "decision-curves",
+            "Decision curves of the leading entries",
+            f"Net benefit of acting when the probability of grade {cut} or above reaches the "
+            "threshold. Treating all needs no test, so it carries no harm.",
+            deferred("classification", "decisions", positive, risks, TEST_HARM),
+        ),
+    ]
+
+
+def _cut(labels: list[int], positive_from: int | None) -> int | None:
+    return labels[1] if len(labels) == 2 else positive_from

@@ -3,13 +3,30 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from snellen_evaluator.figures.style import BLUE, GREY, INK, SMALL, named_rows
+from snellen_evaluator.figures.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    INK,
+    ORANGE,
+    SMALL,
+    legend_below,
+    named_rows,
+)
 from snellen_evaluator.ranking import rank_interval
 from snellen_evaluator.resampling import Indices
 from snellen_evaluator.scoring import Estimate
+
+_MARKS = {
+    "model": (BLUE, "o"),
+    "ensemble": (GREEN, "D"),
+    "baseline": (GREY, "s"),
+    "reader": (ORANGE, "^"),
+}
 
 
 def rank_stability(names: Sequence[str], resampled: Indices) -> Figure:
@@ -35,13 +52,31 @@ def forest(rows: Mapping[str, Estimate], title: str, reference: float | None) ->
     if reference is not None:
         axes.axvline(reference, color=GREY, linewidth=1, linestyle="--")
     for row, estimate in enumerate(rows.values()):
-        if estimate.value is None:
-            place = axes.get_yaxis_transform()
-            axes.text(0.01, row, "undefined", transform=place, va="center", c=GREY, size=SMALL)
-            continue
-        fill = "white"
-        if estimate.low is not None and estimate.high is not None:
-            axes.hlines(row, estimate.low, estimate.high, color=BLUE, linewidth=1.5)
-            fill = BLUE
-        axes.plot(estimate.value, row, "o", color=BLUE, markerfacecolor=fill, markersize=5)
+        _interval(axes, row, estimate, *_MARKS["model"])
     return figure
+
+
+def scores(rows: Sequence[tuple[str, str, Estimate]]) -> Figure:
+    """Each row is an entry's name, kind and score."""
+    names, kinds = [name for name, *_ in rows], dict.fromkeys(kind for _, kind, _ in rows)
+    figure, axes = named_rows(names, "Score", row_height=0.28 if len(rows) <= 20 else 0.19)
+    for row, (_, kind, estimate) in enumerate(rows):
+        _interval(axes, row, estimate, *_MARKS[kind])
+    if len(kinds) > 1:
+        for kind in kinds:
+            axes.plot([], [], _MARKS[kind][1], color=_MARKS[kind][0], ms=5, label=kind.capitalize())
+        figure.set_figheight(figure.get_figheight() + 0.3)
+        legend_below(figure, len(kinds))
+    return figure
+
+
+def _interval(axes: Axes, row: int, estimate: Estimate, colour: str, marker: str) -> None:
+    if estimate.value is None:
+        place = axes.get_yaxis_transform()
+        axes.text(0.01, row, "undefined", transform=place, va="center", c=GREY, size=SMALL)
+        return
+    fill = "white"
+    if estimate.low is not None and estimate.high is not None:
+        axes.hlines(row, estimate.low, estimate.high, color=colour, linewidth=1.5)
+        fill = colour
+    axes.plot(estimate.value, row, marker, color=colour, markerfacecolor=fill, markersize=5)

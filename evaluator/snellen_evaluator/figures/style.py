@@ -1,7 +1,9 @@
 """The look that every figure shares. Nothing here changes matplotlib's global settings."""
 
+import textwrap
 from collections.abc import Sequence
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -20,14 +22,17 @@ def canvas(
     x: str = "", y: str = "", *, width: float = 4.8, height: float = 4.2
 ) -> tuple[Figure, Axes]:
     figure = Figure(figsize=(width, height), layout="constrained")
-    axes = figure.add_subplot()
+    return figure, dress(figure.add_subplot(), x, y)
+
+
+def dress(axes: Axes, x: str, y: str) -> Axes:
     axes.set_xlabel(x, color=INK, parse_math=False)
     axes.set_ylabel(y, color=INK, parse_math=False)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(GREY)
     axes.tick_params(color=GREY, labelcolor=INK, labelsize=SMALL)
     axes.set_axisbelow(True)
-    return figure, axes
+    return axes
 
 
 def named_rows(names: Sequence[str], x: str, *, row_height: float = 0.3) -> tuple[Figure, Axes]:
@@ -51,10 +56,37 @@ def points(axes: Axes, x: Floats, y: Floats) -> None:
 
 
 def legend_below(figure: Figure, columns: int) -> None:
-    figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=SMALL)
+    key = figure.legend(loc="outside lower center", ncols=columns, frameon=False, fontsize=SMALL)
+    _make_room(figure, key)
 
 
 def shorten(name: str, limit: int = 40) -> str:
     """Both ends are kept, since the names of related entries often differ only at the end."""
     name = printable(name)
     return name if len(name) <= limit else f"{name[: limit - 13]}…{name[-12:]}"
+
+
+def folded(name: str, width: int) -> str:
+    """On up to three short lines."""
+    lines = textwrap.wrap(shorten(name, 3 * width - 3), width)
+    return "\n".join(lines if len(lines) <= 3 else textwrap.wrap(shorten(name, 2 * width), width))
+
+
+def in_legend(name: str) -> str:
+    # A legend reads dollars as mathematics, and skips a label that starts with an underscore.
+    return " " * name.startswith("_") + shorten(name).replace("$", r"\$")
+
+
+def headed(figure: Figure, *lines: str) -> Figure:
+    """Add lines of text above a figure, whose drawing keeps its size."""
+    if shown := [shorten(line) for line in lines if line]:
+        figure.set_figheight(figure.get_figheight() + 0.08 + 0.16 * len(shown))
+        title = figure.suptitle("\n".join(shown), size=SMALL + 1, color=INK, parse_math=False)
+        _make_room(figure, title)
+    return figure
+
+
+def _make_room(figure: Figure, centred: Artist) -> None:
+    """The layout lets whatever is wider than the figure run off its edges."""
+    needed = centred.get_window_extent().width / figure.dpi
+    figure.set_figwidth(max(figure.get_figwidth(), 1.04 * needed))

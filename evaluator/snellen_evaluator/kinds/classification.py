@@ -12,12 +12,22 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
 from snellen_evaluator.cases import Case, Truth, TruthSource
+from snellen_evaluator.ensembles import arithmetic
+from snellen_evaluator.ensembles.methods import Combining, Method
 from snellen_evaluator.errors import InputError, some
 from snellen_evaluator.figures import Plot
-from snellen_evaluator.figures.classification_plots import classification_plots
+from snellen_evaluator.figures.classification_plots import classification_plots, joint_curves
 from snellen_evaluator.files import grades
 from snellen_evaluator.files.columns import Sheet
-from snellen_evaluator.kinds.rules import FEW_CASES, CaseStats, Metric, Mistakes, Ranking, paired
+from snellen_evaluator.kinds.rules import (
+    FEW_CASES,
+    CaseStats,
+    Leaders,
+    Metric,
+    Mistakes,
+    Ranking,
+    paired,
+)
 from snellen_evaluator.kinds.tabular import Faults, TabularRules, no_answers
 from snellen_evaluator.metrics.confusion import confusion_metrics
 from snellen_evaluator.metrics.probabilities import area_metrics, calibration_metrics, likeliest
@@ -118,6 +128,48 @@ class Classification(TabularRules[Grades]):
             mmac_test="one-sample t test",
         )
 
+    def combining(self) -> Combining:
+        mean = "The likeliest grade by the {}mean of the probabilities; the more severe on a tie."
+        vote = (
+            "The grade that most members give. A tie goes to the highest mean probability if "
+            "every member has probabilities, and otherwise to the more severe grade."
+        )
+        median = "The middle grade; of two in the middle, the more severe."
+        return Combining(
+            {
+                "vote": Method(self._vote, vote),
+                "mean": Method(self._mean, mean.format(""), "probabilities"),
+                "weighted": Method(self._mean, mean.format("weighted "), "probabilities"),
+                "median": Method(
+                    lambda each, _: Grades(arithmetic.upper_median(_stack(each))), median
+                ),
+            },
+            otherwise="only masks combine that way.",
+            likeness=lambda members: arithmetic.share_equal(_stack(members)),
+            likeness_title="Share of equal grades",
+        )
+
+    def _vote(self, members: Sequence[Grades], weights: Floats) -> Grades:
+        known = all(member.probabilities is not None for member in members)
+        mean = self._mean(members, weights).probabilities if known else None
+        return Grades(arithmetic.vote(_stack(members), np.array(list(self.labels)), mean))
+
+    def _mean(self, members: Sequence[Grades], weights: Floats) -> Grades:
+        mean = arithmetic.mean(np.array([member.probabilities for member in members]), weights)
+        return Grades(np.array(list(self.labels))[arithmetic.most_backed(mean)], mean)
+
+    def summarise(self, answers: Grades) -> Mapping[str, int | str]:
+        counts = np.bincount(self._positions(answers), minlength=len(self.labels))
+        return dict(zip(self.describe(), counts.tolist(), strict=True))
+
+    def conventions(self) -> str:
+        return (
+            f"Grades were on the scale {some(map(str, self.labels), 10)}, which gave the quadratic "
+            "weighted kappa (QWK) its weights. F1, precision and specificity are macro averages "
+            "over the grades in the truth or the prediction, and sensitivity over those in the "
+            "truth. Accuracy is the share of exactly right grades."
+        )
+
     def catalogue(self) -> Mapping[str, Metric]:
         return _catalogue(tuple(self.labels))
 
@@ -215,6 +267,9 @@ class Classification(TabularRules[Grades]):
     def plots(self, stats: CaseStats) -> Sequence[Plot]:
         return classification_plots(stats, list(self.labels), self.positive_from)
 
+    def side_by_side(self, leaders: Leaders[Grades]) -> Sequence[Plot]:
+        return joint_curves(leaders.stats, list(self.labels), self.positive_from)
+
     def mistakes(self, stats: CaseStats) -> Mistakes:
         error = np.abs(stats["answer"] - stats["truth"]).astype(np.float64)
         return Mistakes(error > 0, error, "its grade is not the truth's")
@@ -225,6 +280,10 @@ class Classification(TabularRules[Grades]):
 
     def _positions(self, answers: Grades) -> Indices:
         return np.searchsorted(list(self.labels), answers.labels)
+
+
+def _stack(members: Sequence[Grades]) -> NDArray[np.int64]:
+    return np.array([member.labels for member in members])
 
 
 @lru_cache

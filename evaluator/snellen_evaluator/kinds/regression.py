@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from snellen_evaluator.cases import Case, Truth
+from snellen_evaluator.ensembles import arithmetic
+from snellen_evaluator.ensembles.methods import Combining, Method
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.figures import Plot, deferred
 from snellen_evaluator.files.columns import Sheet
@@ -17,6 +19,7 @@ from snellen_evaluator.kinds.tabular import Faults, TabularRules, no_answers
 from snellen_evaluator.readers.coefficients import ICC
 from snellen_evaluator.readers.reading import Reading
 from snellen_evaluator.resampling import Floats, Weights, ratio
+from snellen_evaluator.text import mean_and_sd
 
 MAX_VALUE = 1e12
 # 2.2 - 1.2 is just over 1 in floating point.
@@ -56,6 +59,37 @@ class Regression(TabularRules[Floats]):
             agreement=("mae", "within_1d"),
             coefficient=ICC,
             chart="bars",
+        )
+
+    def combining(self) -> Combining:
+        def mean(members: Sequence[Floats], weights: Floats) -> Floats:
+            return arithmetic.mean(np.array(members), weights)
+
+        return Combining(
+            {
+                "mean": Method(mean, "The mean of the members' values."),
+                "weighted": Method(mean, "The weighted mean of the members' values."),
+                "median": Method(
+                    lambda members, _: np.median(members, axis=0) + 0.0,
+                    "The median of the members' values.",
+                ),
+            },
+            otherwise="these answers are numbers, not grades or masks.",
+            likeness=lambda members: arithmetic.mean_distance(np.array(members)),
+            likeness_title="Mean absolute difference" + f" ({self.unit})" * bool(self.unit),
+        )
+
+    def summarise(self, answers: Floats) -> Mapping[str, int | str]:
+        return {
+            "Mean (SD)": mean_and_sd(answers.tolist()),
+            "Least": self._amount(answers.min()),
+            "Greatest": self._amount(answers.max()),
+        }
+
+    def conventions(self) -> str:
+        return (
+            "R² is the coefficient of determination and MAE the mean absolute error. Bias is the "
+            "mean of predicted minus true."
         )
 
     def parse(self, sheet: Sheet, target: str | None, *, predicted: bool) -> tuple[Floats, Faults]:

@@ -1,7 +1,7 @@
 """What every task kind provides. Nothing outside a kind's own module branches on the kind."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Generic, Self
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, field_validator, model_validator
 
 from snellen_evaluator.cases import Answers, Case, Truth, TruthSource
+from snellen_evaluator.ensembles.methods import Combining
 from snellen_evaluator.errors import InputError, Problem, refuse, some
 from snellen_evaluator.figures import Plot
 from snellen_evaluator.readers.reading import Reading, Reads
@@ -19,6 +20,8 @@ from snellen_evaluator.resampling import Floats, Weights
 # Plain numeric arrays whose first axis is the case. Every metric and plot follows from them.
 CaseStats = Mapping[str, NDArray[Any]]
 Ranking = Annotated[dict[str, Annotated[float, Field(gt=0, le=1e6)]], Field(min_length=1)]
+# An image's BGR pixels, by its id.
+PhotoReader = Callable[[str], NDArray[np.uint8]]
 
 # Below this many cases a class or a subgroup is marked as small.
 FEW_CASES = 20
@@ -41,6 +44,16 @@ class Mistakes:
     error: Floats
     # What counts as wrong, to follow "An answer is wrong when".
     rule: str
+
+
+@dataclass(frozen=True)
+class Leaders(Generic[Answers]):
+    """A few entries to be drawn side by side, the best first."""
+
+    truth: Truth[Answers]
+    stats: Mapping[str, CaseStats]
+    answers: Callable[[str], Answers]
+    photo: PhotoReader | None
 
 
 class Rules(BaseModel, ABC, Generic[Answers]):
@@ -159,6 +172,14 @@ class Rules(BaseModel, ABC, Generic[Answers]):
         """The declared scale for people to read: grades, lesions or the unit."""
 
     @abstractmethod
+    def summarise(self, answers: Answers) -> Mapping[str, int | str]:
+        """A truth's answers in a few figures, each under its title."""
+
+    @abstractmethod
+    def conventions(self) -> str:
+        """How the metrics are defined, for a paper's methods."""
+
+    @abstractmethod
     def survey_truth(self, source: TruthSource) -> tuple[Truth[Answers], list[Problem]]:
         """The sound cases of a truth, and all that is wrong with the others."""
 
@@ -180,6 +201,10 @@ class Rules(BaseModel, ABC, Generic[Answers]):
     @abstractmethod
     def reading(self) -> Reading:
         """How readers answer, and how they are compared with models and with each other."""
+
+    @abstractmethod
+    def combining(self) -> Combining:
+        """How several entries' answers make an ensemble."""
 
     @abstractmethod
     def write(self, answers: Answers, cases: Sequence[Case], path: Path) -> None:
@@ -222,6 +247,10 @@ class Rules(BaseModel, ABC, Generic[Answers]):
     def case_metrics(self, stats: CaseStats) -> Mapping[str, Floats]:
         """The values behind each ranking metric that is a mean over cases."""
         return {}
+
+    def side_by_side(self, leaders: Leaders[Answers]) -> Sequence[Plot]:
+        """Figures that show several entries at once."""
+        return ()
 
     def overlay(
         self, photo: NDArray[np.uint8], truth: Answers, answers: Sequence[Answers], case: int

@@ -1,6 +1,6 @@
 """Tasks whose answer is a mask of a lesion."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -9,13 +9,24 @@ from numpy.typing import NDArray
 from pydantic import Field, field_validator, model_validator
 
 from snellen_evaluator.cases import Case, Truth, TruthSource
+from snellen_evaluator.ensembles import arithmetic
+from snellen_evaluator.ensembles.methods import Combining, Method
 from snellen_evaluator.errors import InputError, Problem, some
 from snellen_evaluator.figures import Plot, deferred
+from snellen_evaluator.figures.segmentation_plots import gallery
 from snellen_evaluator.files import mask_cases
 from snellen_evaluator.files.mask_cases import UNNAMED_LESION, AbsentMasks, Masks
 from snellen_evaluator.files.mask_sets import lesion_key
 from snellen_evaluator.files.masks import array_mask
-from snellen_evaluator.kinds.rules import CaseStats, Metric, Mistakes, Ranking, Rules, paired
+from snellen_evaluator.kinds.rules import (
+    CaseStats,
+    Leaders,
+    Metric,
+    Mistakes,
+    Ranking,
+    Rules,
+    paired,
+)
 from snellen_evaluator.readers.folders import read_folders
 from snellen_evaluator.readers.reading import Reading, Reads
 from snellen_evaluator.resampling import Floats, Weights, ratio
@@ -141,6 +152,38 @@ class Segmentation(Rules[Masks]):
             per_image=lambda stats, key: stats["dsc"][stats["lesion"] == keys[key]],
         )
 
+    def combining(self) -> Combining:
+        def marked(least: Callable[[int], int], who: str) -> Method:
+            return Method(
+                lambda members, _: arithmetic.marked_by(members, least(len(members))),
+                f"A pixel is marked where {who} it.",
+            )
+
+        return Combining(
+            {
+                "vote": marked(lambda size: size // 2 + 1, "more than half of the members mark"),
+                "or": marked(lambda size: 1, "any member marks"),
+                "and": marked(lambda size: size, "every member marks"),
+            },
+            otherwise="masks have no probabilities to average.",
+            likeness=arithmetic.mean_dice,
+            likeness_title="Mean DSC",
+            lesions=self.lesions,
+        )
+
+    def summarise(self, answers: Masks) -> Mapping[str, int | str]:
+        areas = [area for mask in answers if (area := np.count_nonzero(mask.pixels()))]
+        median = {"Median area, px": round(float(np.median(areas)))} if areas else {}
+        return {"With the lesion": len(areas), **median}
+
+    def conventions(self) -> str:
+        absent = " An image with no truth mask had no lesion." * (self.absent_masks == "empty")
+        return (
+            "The Dice similarity coefficient (DSC) was taken per image, averaged within each "
+            "lesion, and then over lesions; two empty masks score 1. The normalised surface "
+            f"distance (NSD) had a tolerance of {self.tolerance:g} px.{absent}"
+        )
+
     def write(self, answers: Masks, cases: Sequence[Case], path: Path) -> None:
         mask_cases.write_masks(answers, cases, path)
 
@@ -199,6 +242,9 @@ class Segmentation(Rules[Masks]):
         }
         caption = "One point per image. The bar is the mean."
         return [Plot("dsc", "DSC per image", caption, deferred("segmentation", "dsc", values))]
+
+    def side_by_side(self, leaders: Leaders[Masks]) -> Sequence[Plot]:
+        return gallery(leaders, [_title(lesion) for lesion in self.lesions])
 
     def mistakes(self, stats: CaseStats) -> Mistakes:
         rule = f"its DSC is below {WRONG_BELOW_DSC}"

@@ -1,78 +1,123 @@
 """`snellen evaluate`: score and compare prediction files, with no server and no Docker."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from snellen_evaluator.errors import InputError
+from snellen_platform.commands import options
+from snellen_platform.commands.options import Text, Texts, find_task, listed, parse_labels
 
 if TYPE_CHECKING:
     from snellen_evaluator.evaluation import Evaluation
-    from snellen_evaluator.kinds.rules import Rules
 
-Text = str | None
-Texts = list[str] | None
+Paths = list[Path] | None
 
 
 def evaluate(
-    predictions: Annotated[list[Path], Argument(help="Tables, or folders or zips of masks.")],
-    truth: Annotated[Path, Option(help="A table, or a folder or zip of masks.")],
-    task: Annotated[
-        Text, Option(help="classification, segmentation, regression, or a task of --challenge.")
-    ] = None,
-    challenge: Annotated[Path | None, Option(help="Take the rules from a challenge.yaml.")] = None,
-    labels: Annotated[Text, Option(help="The scale: 0,1,2 or 0=none,1=mild,2=severe.")] = None,
+    predictions: Annotated[Paths, Argument(help="Tables, or folders or zips of masks.")] = None,
+    truth: Annotated[Path | None, Option(help=options.TRUTH_HELP)] = None,
+    task: options.Task = None,
+    challenge: options.Challenge = None,
+    labels: options.Labels = None,
     positive_from: Annotated[int | None, Option(help="The decision curve's lowest grade.")] = None,
     lesions: Annotated[Text, Option(help="The lesions to score, with commas.")] = None,
-    absent_masks: Annotated[Text, Option(help="A missing truth mask is: empty or skip.")] = None,
+    absent_masks: options.AbsentMasks = None,
     tolerance: Annotated[float | None, Option(help="NSD's, in pixels.  [default: 1]")] = None,
     unit: Annotated[Text, Option(help="A regression's unit.  [default: D]")] = None,
     ranking: Annotated[Text, Option(help="Rank by the mean of these metrics: qwk,f1.")] = None,
     metrics: Annotated[Text, Option(help="Show these metrics: auroc,auprc.")] = None,
-    image_column: Annotated[Text, Option(help="The truth's column of image names.")] = None,
-    target_column: Annotated[Text, Option(help="The truth's column of answers.")] = None,
-    table: Annotated[list[Path] | None, Option(help="Patient ids and fields, by image.")] = None,
-    exclude: Annotated[Texts, Option(help="An image to leave out.")] = None,
+    image_column: options.ImageColumn = None,
+    target_column: options.TargetColumn = None,
+    table: options.Tables = None,
+    exclude: options.Exclude = None,
     images: Annotated[Path | None, Option(help="The folder of photos.")] = None,
+    ensemble: Annotated[
+        Texts,
+        Option(
+            metavar="METHOD",
+            help="Add an ensemble of all predictions: vote, mean, weighted, median, or, and. "
+            "Per lesion: vote,Fuchs_Spot=or.",
+        ),
+    ] = None,
+    weight: Annotated[Texts, Option(metavar="ENTRY=W", help="For the weighted mean.")] = None,
+    reader: Annotated[Paths, Option(help="The reads of one reader, or of several.")] = None,
+    margin: Annotated[float | None, Option(help="Test non-inferiority to the readers.")] = None,
+    shared_cases: Annotated[
+        bool, Option("--shared-cases", help="Compare on the cases that every reader has read.")
+    ] = False,
     by: Annotated[Texts, Option(help="Add subgroups by this column of the truth.")] = None,
     resamples: Annotated[int, Option(help="How many bootstrap resamples.")] = 1000,
     seed: Annotated[int, Option(help="The resamples' seed.")] = 0,
     figures: Annotated[Path | None, Option(help="Write every figure to this folder.")] = None,
+    report: Annotated[Path | None, Option(help="Write the paper's report to this folder.")] = None,
+    title: Annotated[Text, Option(help="The report's.")] = None,
+    split: Annotated[
+        Texts, Option(metavar="NAME=TRUTH", help="Describe another split in the report.")
+    ] = None,
+    photos: Annotated[bool, Option("--photos", help="Let the report show photos.")] = False,
+    synthetic: Annotated[bool, Option("--synthetic", help="Label the report's data so.")] = False,
     full: Annotated[
         bool, Option("--full", help="Print all metrics, pairs and hard cases.")
     ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Score predictions against a truth, with intervals, ranks and paired tests."""
-    from snellen_evaluator.api import load_files, name_entries
-    from snellen_evaluator.cases import TruthSource
-    from snellen_evaluator.evaluation import evaluate_answers
-    from snellen_evaluator.figures.folder import write_figures
-    from snellen_evaluator.files.images import decode, find_images
+    """Score predictions against a truth, and compare them, their ensembles and readers."""
+    from snellen_evaluator import api
+    from snellen_evaluator.files.tables import number
 
-    photos = find_images([images], exclude or ()) if images else {}
-    sizes = {
-        i: decode(path.read_bytes(), path.name).shape[:2] for i, path in photos.items()
-    } or None
-    source = TruthSource(
-        truth, tuple(table or ()), image_column, target_column, frozenset(exclude or ()), sizes
+    if challenge and report:
+        from snellen_evaluator.challenge.spec import load_spec
+
+        spec = load_spec(challenge)
+        title, synthetic = title or spec.title, synthetic or spec.synthetic
+    splits: dict[str, list[str]] = {}
+    for name, path in _pairs(split, "--split train=train.csv"):
+        splits.setdefault(name, []).append(path)
+    # The rules check these.
+    unchecked: dict[str, Any] = {"labels": parse_labels(labels), "absent_masks": absent_masks}
+    evaluation = api.evaluate(
+        find_task(task, challenge),
+        truth,
+        predictions or (),
+        **unchecked,
+        positive_from=positive_from,
+        lesions=listed(lesions),
+        tolerance=tolerance,
+        unit=unit,
+        ranking=listed(ranking),
+        metrics=listed(metrics),
+        image_column=image_column,
+        target_column=target_column,
+        tables=table or (),
+        exclude=exclude or (),
+        images=images,
+        ensembles=ensemble or (),
+        weights={name: number(text) for name, text in _pairs(weight, "--weight resnet50=2")},
+        readers=reader or (),
+        margin=margin,
+        shared_cases=shared_cases,
+        by=by or (),
+        resamples=resamples,
+        seed=seed,
+        figures=figures,
+        report=report,
+        title=title or "",
+        splits=splits,
+        photos=photos,
+        synthetic=synthetic,
     )
-    declared = {
-        "labels": parse_labels(labels),
-        "positive_from": positive_from,
-        "lesions": _listed(lesions),
-        "absent_masks": absent_masks,
-        "tolerance": tolerance,
-        "unit": unit,
-        "ranking": _listed(ranking),
-        "metrics": _listed(metrics),
-    }
-    loaded = load_files(find_task(task, challenge), source, name_entries(predictions), declared)
-    evaluation = evaluate_answers(*loaded, by=by or (), resamples=resamples, seed=seed)
-    if figures:
-        write_figures(evaluation, loaded, photos, figures)
     show(evaluation, as_json=as_json, full=full)
+    if report:
+        print(f"\nWrote {report / 'report.html'}, and its figures and tables.", file=sys.stderr)
+
+
+def _pairs(items: Texts, example: str) -> list[tuple[str, str]]:
+    if not all("=" in item for item in items or ()):
+        raise InputError(f"Give a name and a value, as in {example}.")
+    return [item.partition("=")[::2] for item in items or ()]
 
 
 def show(evaluation: "Evaluation", *, as_json: bool = False, full: bool = False) -> None:
@@ -82,30 +127,3 @@ def show(evaluation: "Evaluation", *, as_json: bool = False, full: bool = False)
     from snellen_evaluator.terminal import print_evaluation
 
     print_evaluation(evaluation, full=full)
-
-
-def find_task(task: str | None, challenge: Path | None) -> "str | Rules[Any]":
-    """The kind that `--task` names or, with `--challenge`, that task's rules."""
-    if not challenge:
-        if not task:
-            raise InputError("Give --task: classification, segmentation or regression.")
-        return task
-    from snellen_evaluator.challenge.spec import load_spec
-
-    tasks = {slug: spec.rules for slug, spec in load_spec(challenge).tasks.items()}
-    matches = [task] if task in tasks else [s for s in tasks if task in (None, tasks[s].kind)]
-    if len(matches) != 1:
-        raise InputError(f"Give --task one of the tasks of {challenge}: {', '.join(tasks)}.")
-    return tasks[matches[0]]
-
-
-def parse_labels(text: str | None) -> dict[str, str] | list[str] | None:
-    """`0,1,2` or `0=none,1=mild`, as a task's rules take them."""
-    if text is None or "=" not in text:
-        return _listed(text)
-    pairs = (item.partition("=") for item in text.split(","))
-    return {label.strip(): name.strip() for label, _, name in pairs}
-
-
-def _listed(text: str | None) -> list[str] | None:
-    return None if text is None else [item.strip() for item in text.split(",")]

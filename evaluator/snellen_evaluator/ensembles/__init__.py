@@ -1,0 +1,1 @@
+"""Several entries' answers made into one, and what that gains."""

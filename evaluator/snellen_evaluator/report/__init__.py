@@ -1,0 +1,1 @@
+"""A challenge paper's tables, figures and methods, from one evaluation."""

@@ -1,0 +1,72 @@
+"""The methods paragraph. Each sentence is there only if the thing was done."""
+
+import platform
+from collections import Counter
+from collections.abc import Iterator
+from importlib.metadata import version
+
+from snellen_evaluator.errors import count, some
+from snellen_evaluator.report.material import Material
+
+_LIBRARIES = {"numpy": "NumPy", "scipy": "SciPy", "matplotlib": "Matplotlib"}
+
+
+def methods(material: Material) -> str:
+    return " ".join(filter(None, _sentences(material)))
+
+
+def _sentences(material: Material) -> Iterator[str]:
+    result, how = material.evaluation, material.evaluation.resampling
+    if material.synthetic:
+        yield "All data are synthetic: no patient is real."
+    if scored := Counter(entry.kind for entry in result.entries if entry.metrics):
+        patients = f" from {count(result.units, 'patient')}" * (how.unit == "patient")
+        listed = ", ".join(count(number, kind) for kind, number in scored.items())
+        yield f"We scored {listed} on {count(result.cases, 'case')}{patients}."
+        yield material.provenance
+        formula = result.formula.replace("Mean of", "the mean of", 1)
+        lower = ", and lower is better" * material.rules.metric("score").lower_is_better
+        yield f"The ranking score was {formula}{lower}."
+        yield material.rules.conventions()
+        yield (
+            f"Intervals are 95% percentile intervals from {how.resamples:,} bootstrap resamples "
+            f"of {how.unit}s (seed {how.seed}), which all entries shared."
+        )
+        if how.unit == "image":
+            yield "No patients were named, so intervals are too narrow if any has several images."
+    if result.pairs:
+        yield (
+            "Rank intervals and paired differences come from those resamples. A p value takes a "
+            "difference as normal, with the standard deviation of its resamples; Holm's "
+            f"adjustment covered all {count(len(result.pairs), 'pair')} of ranked entries."
+        )
+    yield from _ensembles(material)
+    if panel := result.panel:
+        names = some((row.name for row in panel.readers), 10)
+        yield f"The panel had {count(len(panel.readers), 'reader')}: {names}."
+        yield f"Its cases: {panel.coverage[0].lower()}{panel.coverage[1:]}"
+        # On the same cases, its intervals are those already described.
+        same = scored and panel.cases == result.cases
+        yield (
+            panel.method.partition(". ")[2]
+            if same and panel.comparisons
+            else panel.method * (not same)
+        )
+    libraries = ", ".join(f"{title} {version(name)}" for name, title in _LIBRARIES.items())
+    yield (
+        f"The analysis used Snellen {version('snellen')} on Python {platform.python_version()}, "
+        f"with {libraries}."
+    )
+    yield material.dataset
+
+
+def _ensembles(material: Material) -> Iterator[str]:
+    result, explained = material.evaluation, set()
+    for each in result.ensembles:
+        yield f"The ensemble “{each.name}” combined {len(each.members)} entries ({each.title})."
+        if each.rule not in explained:
+            explained.add(each.rule)
+            yield each.rule
+        yield each.selection
+        if result[each.name].caveat:
+            yield "It was chosen on the set that scores it, so its results are optimistic."

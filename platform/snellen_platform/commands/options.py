@@ -1,0 +1,56 @@
+"""The options that several commands share. Importing them costs nothing."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from snellen_evaluator.errors import InputError
+
+if TYPE_CHECKING:
+    from snellen_evaluator.kinds.rules import Rules
+
+Text = str | None
+Texts = list[str] | None
+
+TRUTH_HELP = "A table, or a folder or zip of masks."
+
+Truth = Annotated[Path, Option(help=TRUTH_HELP)]
+Task = Annotated[
+    Text, Option(help="classification, segmentation, regression, or a task of --challenge.")
+]
+Challenge = Annotated[Path | None, Option(help="Take the task from a challenge.yaml.")]
+Labels = Annotated[Text, Option(help="The scale: 0,1,2 or 0=none,1=mild,2=severe.")]
+AbsentMasks = Annotated[Text, Option(help="A missing truth mask is: empty or skip.")]
+ImageColumn = Annotated[Text, Option(help="The truth's column of image names.")]
+TargetColumn = Annotated[Text, Option(help="The truth's column of answers.")]
+Tables = Annotated[list[Path] | None, Option(help="Patient ids and fields, by image.")]
+Exclude = Annotated[Texts, Option(help="An image to leave out.")]
+AsJson = Annotated[bool, Option("--json", help="Print everything as JSON.")]
+
+
+def find_task(task: str | None, challenge: Path | None) -> "str | Rules[Any]":
+    """The kind that `--task` names or, with `--challenge`, that task's rules."""
+    if not challenge:
+        if not task:
+            raise InputError("Give --task: classification, segmentation or regression.")
+        return task
+    from snellen_evaluator.challenge.spec import load_spec
+
+    tasks = {slug: spec.rules for slug, spec in load_spec(challenge).tasks.items()}
+    matches = [task] if task in tasks else [s for s in tasks if task in (None, tasks[s].kind)]
+    if len(matches) != 1:
+        raise InputError(f"Give --task one of the tasks of {challenge}: {', '.join(tasks)}.")
+    return tasks[matches[0]]
+
+
+def parse_labels(text: str | None) -> dict[str, str] | list[str] | None:
+    """`0,1,2` or `0=none,1=mild`, as a task's rules take them."""
+    if text is None or "=" not in text:
+        return listed(text)
+    pairs = (item.partition("=") for item in text.split(","))
+    return {label.strip(): name.strip() for label, _, name in pairs}
+
+
+def listed(text: str | None) -> list[str] | None:
+    return None if text is None else [item.strip() for item in text.split(",")]
