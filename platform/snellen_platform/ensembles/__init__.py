@@ -1,0 +1,1 @@
+"""Entries made of other entries' stored predictions."""

@@ -1,0 +1,1 @@
+"""A round's results as a paper's tables, figures and methods."""
