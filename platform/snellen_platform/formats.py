@@ -7,7 +7,11 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 from markdown_it import MarkdownIt
 
+from snellen_evaluator.text import decimal, p_value
+
 register = template.Library()
+register.filter("number", decimal)
+register.filter(p_value)
 # This preset escapes HTML and refuses script links.
 _markdown = MarkdownIt("js-default")
 
@@ -15,20 +19,6 @@ _markdown = MarkdownIt("js-default")
 @register.filter
 def markdown(text: str) -> SafeString:
     return SafeString(_markdown.render(text))
-
-
-@register.filter
-def number(value: float | None, form: str = "") -> str:
-    """Three decimals, with a true minus sign. The form "+" also shows a plus."""
-    if not isinstance(value, int | float):
-        return "\N{EN DASH}"
-    digits = ",.1f" if abs(value) >= 100 else ".3f"
-    return f"{value:{form}z{digits if abs(value) < 1e9 else '.2e'}}".replace("-", "\N{MINUS SIGN}")
-
-
-@register.filter
-def p_value(p: float | None) -> str:
-    return "<0.001" if p is not None and p < 0.001 else number(p)
 
 
 @register.filter

@@ -10,6 +10,7 @@ from django.db.models.functions import Now
 from snellen_evaluator.sandbox.engine import Engine
 from snellen_evaluator.sandbox.image_store import is_kept
 from snellen_evaluator.sandbox.reasons import Reason
+from snellen_platform.ensembles import searching
 from snellen_platform.submissions import finals, lifecycle
 from snellen_platform.submissions.models import Part, Run
 from snellen_platform.uploads.store import clear_abandoned
@@ -25,6 +26,7 @@ def sweep() -> None:
     free_lapsed(Run, lambda run: _give_up(run, run))
     free_lapsed(Chore, chores.give_up)
     finals.freeze_due()
+    searching.resume_due()
     clear_abandoned()
     parts = Part.objects.filter(pending=True, lease=None)
     waiting = {

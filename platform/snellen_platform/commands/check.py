@@ -7,7 +7,9 @@ import typer
 from typer import Argument, Option
 
 from snellen_evaluator.errors import InputError
-from snellen_platform.commands.evaluate import Text, Texts, find_task, parse_labels, show
+from snellen_platform.commands import options
+from snellen_platform.commands.evaluate import show
+from snellen_platform.commands.options import find_task, parse_labels
 
 if TYPE_CHECKING:
     from snellen_evaluator.sandbox.forms import Form
@@ -16,23 +18,19 @@ if TYPE_CHECKING:
 
 def check(
     submission: Annotated[Path, Argument(help="A bundle, an image archive or a prediction file.")],
-    truth: Annotated[Path, Option(help="A table, or a folder or zip of masks.")],
+    truth: options.Truth,
     images: Annotated[Path, Option(help="The folder or zip of photos.")],
-    task: Annotated[
-        Text, Option(help="classification, segmentation, regression, or a task of --challenge.")
-    ] = None,
-    challenge: Annotated[
-        Path | None, Option(help="Take rules, limits and patient fields from a challenge.yaml.")
-    ] = None,
-    labels: Annotated[Text, Option(help="The scale: 0,1,2 or 0=none,1=mild,2=severe.")] = None,
-    absent_masks: Annotated[Text, Option(help="A missing truth mask is: empty or skip.")] = None,
-    image_column: Annotated[Text, Option(help="The truth's column of image names.")] = None,
-    target_column: Annotated[Text, Option(help="The truth's column of answers.")] = None,
-    table: Annotated[list[Path] | None, Option(help="Patient ids and fields, by image.")] = None,
-    exclude: Annotated[Texts, Option(help="An image to leave out.")] = None,
-    gpu: Annotated[Text, Option(metavar="N", help="Give the model this GPU.")] = None,
+    task: options.Task = None,
+    challenge: options.Challenge = None,
+    labels: options.Labels = None,
+    absent_masks: options.AbsentMasks = None,
+    image_column: options.ImageColumn = None,
+    target_column: options.TargetColumn = None,
+    table: options.Tables = None,
+    exclude: options.Exclude = None,
+    gpu: Annotated[options.Text, Option(metavar="N", help="Give the model this GPU.")] = None,
     out: Annotated[Path | None, Option(help="Keep the model's predictions in this file.")] = None,
-    as_json: Annotated[bool, Option("--json", help="Print everything as JSON.")] = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Run a submission in the platform's sandbox and score it, with no server."""
     from snellen_evaluator.cases import TruthSource
@@ -74,11 +72,11 @@ def check(
         else:
             private = [truth, images, scratch, *(table or ())]
             job = local_job(spec, known, photos, scratch, private=private, gpu=gpu)
-            answers = _run(job, form, submission.resolve())
-            written = scratch / f"predictions{rules.suffix}"
-            rules.write(answers, job.cases, written)
-            answers = rules.read(written, known.cases)
+            answers = rules.gather(
+                [(job.cases, _run(job, form, submission.resolve()))], known.cases
+            )
     if out:
+        out.parent.mkdir(parents=True, exist_ok=True)
         rules.write(answers, known.cases, out)
     show(evaluate_answers(rules, known, {submission.stem: answers}), as_json=as_json)
 

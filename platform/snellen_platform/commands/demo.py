@@ -65,7 +65,7 @@ def _play(played: "Demo", stopped: Callable[[], bool]) -> bool:
     _say("The deadline passes. Each team's best model runs on the hidden test set.")
     played.close_validation()
     failed = played.wait(stopped, *Run.ACTIVE)
-    played.add_readers()
+    played.add_ensembles_and_readers()
     played.publish()
     _print_phase(played.organiser, "test")
     for run in failed:
@@ -84,7 +84,8 @@ def _print_leaderboard(viewer: "Viewer", round: "Round") -> None:
     from rich.console import Console
     from rich.table import Table
 
-    from snellen_platform.formats import number, seconds
+    from snellen_evaluator.text import decimal
+    from snellen_platform.formats import seconds
     from snellen_platform.leaderboards import table
 
     shown = Table(
@@ -94,7 +95,7 @@ def _print_leaderboard(viewer: "Viewer", round: "Round") -> None:
         box=box.SIMPLE_HEAD,
     )
     for row in table.rows(round.task, list(table.visible_standings(viewer, round))):
-        value, low, high = (number(row.score[key]) for key in ("value", "low", "high"))
+        value, low, high = (decimal(row.score[key]) for key in ("value", "low", "high"))
         rank, time = str(row.standing.rank or row.entry.kind), seconds(row.entry.seconds_per_image)
         shown.add_row(rank, str(row.entry), value, f"{low} to {high}", time)
     Console(markup=False, highlight=False, width=100).print("", shown, sep="")

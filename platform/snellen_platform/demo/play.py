@@ -7,7 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from django.utils import timezone
 
 from snellen_evaluator.challenge.locate import locate
 from snellen_evaluator.files.images import decode
@@ -18,9 +17,11 @@ from snellen_platform.challenges.importing import import_challenge, require_unus
 from snellen_platform.challenges.models import Challenge, Membership, Round
 from snellen_platform.demo import packing
 from snellen_platform.demo.data import write_challenge
+from snellen_platform.demo.ensembles import add_ensembles
 from snellen_platform.demo.fitting import FITTERS
 from snellen_platform.demo.readers import add_simulated_readers
 from snellen_platform.demo.team import model
+from snellen_platform.organising import schedule
 from snellen_platform.submissions import finals
 from snellen_platform.submissions.admission import admit
 from snellen_platform.submissions.models import Run
@@ -83,17 +84,18 @@ class Demo:
             admit(viewer, round, copy, file_name=path.name, name=name)
 
     def close_validation(self) -> None:
-        self.challenge.phases.filter(slug="validation").update(closes=timezone.now())
+        schedule.close_now(self.organiser, self.challenge.phases.get(slug="validation"))
         finals.freeze_due()
 
-    def add_readers(self) -> None:
-        """Simulated ones, and an account with which a visitor can read too."""
+    def add_ensembles_and_readers(self) -> None:
+        """The readers are simulated. One more account lets a visitor read too."""
         self.challenge.memberships.create(user=self._person("reader"), role=Membership.Role.READER)
         for round in self.organiser.rounds().filter(phase__slug="test"):
+            add_ensembles(self.organiser, round)
             add_simulated_readers(self.organiser, round)
 
     def publish(self) -> None:
-        self.challenge.phases.filter(slug="test").update(embargoed=False)
+        schedule.publish(self.organiser, self.challenge.phases.get(slug="test"))
 
     def wait(self, stopped: Callable[[], bool], *states: str) -> list[Run]:
         """Until no run is in these states. Gives the runs that failed."""

@@ -1,5 +1,5 @@
 from django import template
-from django.urls import NoReverseMatch, reverse
+from django.urls import reverse
 
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Round
@@ -22,11 +22,6 @@ def round_tabs(viewer: Viewer, round: Round, path: str) -> list[tuple[str, str, 
     if not viewer.sees_scores(round):
         return []
     titles = _FOR_ALL | _FOR_ORGANISERS if viewer.is_organiser else _FOR_ALL
-    tabs = {}
-    for name, title in titles.items():
-        try:
-            tabs[reverse(name, args=round.slugs)] = title
-        except NoReverseMatch:
-            continue
+    tabs = {reverse(name, args=round.slugs): title for name, title in titles.items()}
     current = max((url for url in tabs if path.startswith(url)), key=len, default=None)
     return [(url, title, url == current) for url, title in tabs.items()]
