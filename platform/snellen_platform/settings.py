@@ -3,6 +3,7 @@
 import math
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import django_stubs_ext
@@ -154,7 +155,7 @@ USE_I18N = False
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 _sqlite = {"ENGINE": "django.db.backends.sqlite3", "NAME": SNELLEN_HOME / "snellen.sqlite3"}
 _database = _service("DATABASE_URL", "psycopg", "postgresql", "postgres", "sqlite")
-DATABASES = {"default": env.db_url_config(_database) if _database else _sqlite}
+DATABASES: dict[str, Any] = {"default": env.db_url_config(_database) if _database else _sqlite}
 # Rate limits live here, so every web process must see the same one. It is not in Redis, so that
 # people can sign in while the broker is away.
 CACHES = {"default": {"BACKEND": "", "LOCATION": "", "OPTIONS": {"MAX_ENTRIES": 10_000}}}

@@ -40,9 +40,9 @@ services:
     ports: !reset []
     healthcheck: {{disable: true}}
     volumes: ["{tests}:/opt/snellen/tests:ro"]
-  scoring: *changes
-  chores: *changes
-  worker: *changes
+  scoring: {{<<: *changes, hostname: scoring}}
+  chores: {{<<: *changes, hostname: chores}}
+  worker: {{<<: *changes, hostname: worker}}
 """
 
 

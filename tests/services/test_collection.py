@@ -97,6 +97,15 @@ def test_a_file_uploaded_again_as_it_is_deleted_stays(storage, age, monkeypatch)
     assert storage.exists(blobs.name_of(digest))
 
 
+def test_files_are_collected_once_an_hour(storage, age):
+    put(b"unused")
+    age()
+    assert collection.collect_if_due() == 0
+    Stamp.objects.update(collected_at=timezone.now() - timedelta(minutes=61))
+    assert collection.collect_if_due() == 1
+    assert Stamp.objects.get().collected_at > timezone.now() - timedelta(minutes=1)
+
+
 def test_nothing_is_deleted_during_a_backup(storage, age):
     put(b"unused")
     age()

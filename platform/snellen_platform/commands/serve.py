@@ -64,6 +64,7 @@ def running(host: str, port: int, workers: int | None) -> Iterator[tuple[str, th
         signal.signal(number, lambda *_: stopping.set())
     with server.listen(host, port) as listener:
         local = f"http://{'[::1]' if ':' in host else host}:{listener.getsockname()[1]}"
+        agreement.announce()
         with server.supervised(server.children(listener, workers=workers)):
             while not (server.answers(listener) or stopping.wait(0.05)):
                 pass

@@ -42,13 +42,17 @@ def _collect_for_ever() -> None:
         time.sleep(EVERY.total_seconds() / 12)
         try:
             clear_incoming()
-            # Of all the processes that come by, one gets the turn.
-            if Stamp.objects.filter(collected_at__lt=Now() - EVERY).update(collected_at=Now()):
-                collect()
+            collect_if_due()
         except Exception:
             logger.exception("Old files could not be cleared")
         finally:
             connection.close()
+
+
+def collect_if_due() -> int:
+    """Of all the processes that come by, one gets the turn."""
+    due = Stamp.objects.filter(collected_at__lt=Now() - EVERY).update(collected_at=Now())
+    return collect() if due else 0
 
 
 def collect() -> int:

@@ -137,7 +137,7 @@ class _Exam:
         queues = list(Worker.objects.able().values_list("queue", flat=True))
         served = {Queue.CONTAINERS if queue == Queue.GPU else queue for queue in queues}
         if lacking := [q for q in Queue if q != Queue.GPU and q not in served]:
-            commands = " and ".join(f"`snellen worker --queue {queue}`" for queue in lacking)
+            commands = ", ".join(f"`snellen worker --queue {queue}`" for queue in lacking)
             raise InputError(f"Some work has no worker. Run {commands}.")
         return Verdict.OK, ", ".join(f"{queues.count(queue)} {queue}" for queue in Queue) + "."
 

@@ -56,7 +56,7 @@ def run(engine: Engine, code: str, *, gpu: str | None = None) -> str:
         (script := readable_folder(scratch / "probe") / "probe.py").write_text(code)
         script.chmod(0o644)
         binds = {**runtime.mounts, "/probe": script.parent}
-        gpus = [DeviceRequest(driver="nvidia", device_ids=[gpu], capabilities=[["gpu"]])]
+        gpus = [DeviceRequest(driver="nvidia", device_ids=[str(gpu)], capabilities=[["gpu"]])]
         walls = api.create_host_config(
             network_mode="none",
             read_only=True,

@@ -26,6 +26,5 @@ def prepare() -> None:
     require_database()
     with lock("migrations"):
         call_command("migrate", verbosity=0, skip_checks=True)
-        call_command("createcachetable", verbosity=0)
         agreement.stamp_if_new()
     agreement.require_same_files()
