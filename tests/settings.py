@@ -6,6 +6,7 @@ With SNELLEN_TEST_SERVICES=1 they are on PostgreSQL and Redis, and on S3 if Seaw
 import atexit
 import os
 import shutil
+import signal
 import tempfile
 from contextlib import ExitStack
 from unittest import mock
@@ -21,6 +22,8 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["SNELLEN_HOME"] = tempfile.mkdtemp(prefix="snellen-tests-")
 _cleanup = ExitStack()
 atexit.register(_cleanup.close)
+# So that a run that is stopped cleans up too.
+signal.signal(signal.SIGTERM, signal.default_int_handler)
 _cleanup.callback(shutil.rmtree, os.environ["SNELLEN_HOME"], ignore_errors=True)
 
 TEST_SERVERS, TEST_ENVIRONMENT = {}, {}

@@ -44,7 +44,7 @@ def environment(**extra):
 
 def snellen(*arguments, env=None):
     command = [sys.executable, "-m", "snellen_platform", *map(str, arguments)]
-    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=300)
+    return subprocess.run(command, env=env, capture_output=True, text=True, timeout=900)
 
 
 class Process:

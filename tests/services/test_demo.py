@@ -15,7 +15,7 @@ def printed_rows(played):
 
 
 def test_the_demo_gives_the_same_leaderboards_on_services_as_embedded(
-    machine, engine, postgres, own_redis, s3
+    engine, postgres, own_redis, s3, machine
 ):
     laptop = machine("laptop")
     embedded = printed_rows(laptop.snellen("demo", "--check"))

@@ -27,7 +27,7 @@ def model_runs(site, engine):
 
 
 @pytest.fixture
-def site(machine, engine, own_postgres, own_redis):
+def site(engine, own_postgres, own_redis, machine):
     services = own_postgres.environment() | own_redis.environment()
     site = machine("site", **services, SNELLEN_LEASE_SECONDS=str(LEASE))
     site.do("begin")

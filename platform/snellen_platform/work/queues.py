@@ -32,6 +32,8 @@ celery.conf.update(
     task_publish_retry=False,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,
+    # It cancels nothing, as messages are acknowledged at once, but spares a long warning.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
     worker_hijack_root_logger=False,
     worker_redirect_stdouts=False,
     broker_connection_retry_on_startup=True,
