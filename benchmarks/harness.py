@@ -110,7 +110,8 @@ def write_challenge(folder, photos, *, masks=0, access="hidden", slug="timed"):
         (lesion := folder / "masks" / LESIONS[i % 3]).mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(lesion / path.name), mask)
     if masks:
-        tasks["segmentation"] = {"lesions": LESIONS, "data": table | {"truth": "masks"}}
+        marked = table | {"truth": "masks"}
+        tasks["segmentation"] = {"lesions": LESIONS, "absent_masks": "skip", "data": marked}
     for kind, task in tasks.items():
         task |= {"kind": kind, "datasets": {"test": task.pop("data")}}
     limits = {"daily_limit": None, "daily_failure_limit": None}
