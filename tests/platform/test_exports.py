@@ -14,6 +14,7 @@ from snellen_platform.api import tokens
 from snellen_platform.challenges.access import viewer_of
 from snellen_platform.challenges.models import Challenge
 from snellen_platform.demo.readers import add_simulated_readers
+from snellen_platform.ensembles import building, choosing
 from snellen_platform.exports import tables
 from snellen_platform.exports.archive import MANIFEST
 from snellen_platform.exports.loading import import_export
@@ -81,13 +82,14 @@ def a_blob(files):
 
 def test_a_copy_has_the_same_rows_and_leaderboards_and_goes_on_working(played):
     organiser = played.viewer(played.organiser)
+    building.build(organiser, played.round(), choosing.choose(played.round(), "top", top=2), "vote")
     add_simulated_readers(organiser, played.round())
     entrants.grant_try(organiser, played.viewer(played.rival).team, played.round())
     fix = {"image": "validation_000", "value": "1", "note": "Why"}
     corrections.correct_case(organiser, played.round().dataset, **fix)
     played.work()
     copy = import_export(export(played), slug="copy")
-    assert len(boards(copy)) == 7
+    assert len(boards(copy)) == 8
     assert boards(copy) == boards(played.challenge)
     assert counts(copy) == counts(played.challenge)
     root = viewer_of(User.objects.create_superuser("root"), "copy")
@@ -166,13 +168,15 @@ def test_a_damaged_or_forged_export_leaves_no_row_behind(played, change, message
     assert (Challenge.objects.count(), User.objects.count()) == (1, 4)
 
 
-def test_a_large_model_passes_through_in_constant_memory(played):
-    big = blobs.put_written(lambda path: path.write_bytes(os.urandom(1 << 20) * 100))
+def test_a_large_model_passes_through_in_constant_memory(played, settings):
+    # boto3 holds ten parts of 8 MB while it uploads.
+    size, allowed = (250, 120) if settings.SNELLEN_BUCKET else (100, 20)
+    big = blobs.put_written(lambda path: path.write_bytes(os.urandom(1 << 20) * size))
     Submission.objects.update(file=big)
     tracemalloc.start()
     try:
         import_export(export(played), slug="copy")
-        assert tracemalloc.get_traced_memory()[1] < 20 << 20
+        assert tracemalloc.get_traced_memory()[1] < allowed << 20
     finally:
         tracemalloc.stop()
 

@@ -10,6 +10,7 @@ from snellen_platform.organising.models import Delivery
 from snellen_platform.work import chores
 
 from tests import tiny
+from tests.platform.test_import import download  # noqa: F401
 
 EMPTY = """
 slug: empty
@@ -91,6 +92,14 @@ def test_a_faulty_zip_shows_every_problem_and_is_settled_without_a_second_upload
     assert Challenge.objects.get().slug == "renamed"
     assert (cases("grading", "train"), cases("grading", "test")) == (9, 19)
     assert not Delivery.objects.exists()
+
+
+def test_a_zip_of_the_mmac_download_is_recognised(root, download):  # noqa: F811
+    next(download.rglob("mmac_task_1_val_0002.png")).write_bytes(b"")
+    page = send(root, reverse("create"), archive=download)
+    assert "unreadable: mmac_task_1_val_0002" in page.text
+    send(root, page.request["PATH_INFO"], leave_out="", slug="")
+    assert (cases("classification", "train"), cases("classification", "validation")) == (5, 4)
 
 
 @pytest.mark.parametrize("outside", ["{folder}/train.csv", "../../train.csv"])
