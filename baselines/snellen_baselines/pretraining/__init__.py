@@ -1,0 +1,1 @@
+"""Self-supervised pre-training. A method is one module, and one line in `methods.METHODS`."""
