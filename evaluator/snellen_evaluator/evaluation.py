@@ -22,6 +22,7 @@ from snellen_evaluator.readers.verdicts import ReaderComparison
 from snellen_evaluator.resampling import Resamples
 from snellen_evaluator.scoring import Estimate, Record, score
 from snellen_evaluator.subgroups import Subgroups, subgroups
+from snellen_evaluator.text import marked
 
 EntryKind = Literal["model", "baseline", "ensemble", "reader"]
 _ORDER = ("model", "ensemble", "baseline", "reader")
@@ -48,10 +49,7 @@ class Entry(Standing):
 
     @property
     def label(self) -> str:
-        """The name, with whatever sets it apart from a team's model."""
-        evident = self.kind in ("model", *self.name.lower().split())
-        marks = ", ".join(filter(None, ["" if evident else self.kind, self.caveat]))
-        return f"{self.name} ({marks})" if marks else self.name
+        return marked(self.name, self.kind, self.caveat)
 
 
 class Evaluation(Record):

@@ -27,6 +27,13 @@ def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else decimal(p)
 
 
+def marked(name: str, kind: str, caveat: str) -> str:
+    """An entry's name, with whatever sets it apart from a team's model."""
+    evident = kind in ("model", *name.lower().split())
+    marks = ", ".join(filter(None, ["" if evident else kind, caveat]))
+    return f"{name} ({marks})" if marks else name
+
+
 def mean_and_sd(values: Sequence[float]) -> str:
     spread = f" ({statistics.stdev(values):.2f})" if len(values) > 1 else ""
     return f"{statistics.fmean(values):z.2f}{spread}".replace("-", "\N{MINUS SIGN}")

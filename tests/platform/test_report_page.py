@@ -41,7 +41,7 @@ def test_the_report_has_the_leaderboards_numbers_and_is_for_organisers(world):
     printed = [(float(row["Score"]), float(row["Score low"])) for row in results]
     assert sorted(printed) == sorted((each["value"], each["low"]) for each in stored)
     names = {row["Entry"] for row in results}
-    assert {"Ours", "Vote of 2 entries (ensemble, optimistic)", "Reader A (simulated)"} <= names, str(names)
+    assert {"Ours", "Vote of 2 entries (ensemble, optimistic)", "Reader A (simulated)"} <= names
     assert [row["Images"] for row in dataset if row["Centre"] == "All"] == ["10", "12", "20"]
     for phrase in (world.round().dataset.truth.digest, "3 came as prediction files", "optimistic"):
         assert phrase in methods

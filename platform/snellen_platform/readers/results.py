@@ -1,12 +1,12 @@
 """A study's comparison: stored once, and made again when anything that it rests on changes."""
 
 import hashlib
-from collections import Counter
 from dataclasses import dataclass
 
 from snellen_evaluator.errors import InputError, some
 from snellen_evaluator.readers.panel import MAX_READERS, Panel, compare_with_readers
 from snellen_evaluator.resampling import Resamples
+from snellen_evaluator.text import marked
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.models import Round
 from snellen_platform.leaderboards import scoring
@@ -68,22 +68,24 @@ def _panel(result: Result) -> Panel | None:
     return Panel.model_validate_json(result.panel) if result.panel else None
 
 
+def named_rows(round: Round) -> dict[str, Entry]:
+    """The leaderboard's entries, each under a name of its own. A team's model has the team's."""
+    rows = round.standings.select_related("entry__team", "entry__score", "entry__round__task")
+    found: dict[str, Entry] = {}
+    for entry in (row.entry for row in rows.defer("entry__score__draws")):
+        own = f"{entry.team}: {entry.name}" if entry.team else entry.name
+        name = entry.team.name if entry.team and entry.kind == Entry.Kind.MODEL else own
+        found[f"{name} #{entry.pk}" if name in found else name] = entry
+    return found
+
+
 def _entries(study: Study) -> dict[str, Score]:
-    """The leaderboard's rows but for readers, each under a name of its own."""
-    rows = study.round.standings.exclude(entry__kind=Entry.Kind.READER)
-    rows = rows.select_related("entry__team", "entry__score").defer("entry__score__draws")
-    found, taken = {}, Counter(map(str, study.readers.all()))
-    for entry in (row.entry for row in rows):
-        assert entry.score
-        marks = (
-            [entry.kind]
-            if entry.kind not in (Entry.Kind.MODEL, *entry.name.lower().split())
-            else []
-        )
-        marks += filter(None, [entry.caveat])
-        name = f"{entry.team or entry.name}" + (f" ({', '.join(marks)})" if marks else "")
-        taken[name] += 1
-        found[name if taken[name] == 1 else f"{name} #{entry.pk}"] = entry.score
+    """The leaderboard's rows but for readers. None has a reader's name."""
+    found, readers = {}, set(map(str, study.readers.all()))
+    for name, entry in named_rows(study.round).items():
+        if entry.kind != Entry.Kind.READER and entry.score:
+            label = marked(name, entry.kind, entry.caveat)
+            found[f"{label} #{entry.pk}" if label in readers else label] = entry.score
     return found
 
 

@@ -1,7 +1,6 @@
 """Gathers a round's stored results for the evaluator's report, and stores what that writes."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache
 from typing import cast
@@ -27,7 +26,7 @@ from snellen_platform.work.models import Chore
 def start(viewer: Viewer, round: Round, *, photos: bool = False) -> Chore:
     """Its result is `round.report`. No photo is in it unless `photos` asks."""
     viewer.require_organiser()
-    _require_entries(_entries(round))
+    _require_entries(reader_results.named_rows(round))
     viewer.record(f"Asked for the report of {round}, with{'' if photos else 'out'} photos.")
     title = f"Making the report of {round}"
     return chores.start(title, make_by_id, owner=viewer.user, round=round.pk, photos=photos)
@@ -41,7 +40,7 @@ def make(round: Round, *, photos: bool = False) -> Report:
     from snellen_evaluator.report.files import PAGE, report_files, write_zip
 
     # Taken first, so that whatever changes meanwhile leaves the report out of date.
-    source, entries = source_of(round), _entries(round)
+    source, entries = source_of(round), reader_results.named_rows(round)
     _require_entries(entries)
     assert round.dataset.truth
     with versions.open_photos(round.dataset.truth.images) as shown:
@@ -58,24 +57,15 @@ def make(round: Round, *, photos: bool = False) -> Report:
 def source_of(round: Round) -> str:
     challenge, study = round.task.challenge, Study.objects.filter(round=round).first()
     parts = (
-        [(name, each.kind, each.score_id) for name, each in _entries(round).items()],
+        [
+            (name, each.kind, each.score_id)
+            for name, each in reader_results.named_rows(round).items()
+        ],
         list(round.task.datasets.values_list("slug", "truth")),
         (challenge.title, challenge.credit, challenge.synthetic, str(round)),
         study and reader_results.shown(study).key,
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()
-
-
-def _entries(round: Round) -> dict[str, Entry]:
-    """The leaderboard's rows, each under a name of its own."""
-    rows = round.standings.select_related("entry__team", "entry__score", "entry__round__task")
-    entries = [row.entry for row in rows.defer("entry__score__draws", "entry__score__metrics")]
-    names = [str(each.team if each.kind == Entry.Kind.MODEL else each) for each in entries]
-    taken = Counter(names)
-    return {
-        name if taken[name] == 1 else f"{name} #{each.pk}": each
-        for name, each in zip(names, entries, strict=True)
-    }
 
 
 def _require_entries(entries: Mapping[str, Entry]) -> None:
