@@ -20,7 +20,7 @@ _ADMITTED = {
     """,
     SIGNED_IN: """
         account account_change_password account_set_password tokens preview join submit submissions
-        api:list_tokens api:who_am_i api:found_team api:accept_changed_terms api:leave_challenge
+        api:list_tokens api:get_caller api:found_team api:accept_changed_terms api:leave_challenge
         api:list_submissions api:list_invitations api:accept_invitation
     """,
     ("rival",): """

@@ -14,9 +14,7 @@ LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 def folder() -> Path:
-    path = Path(typer.get_app_dir("snellen"))
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return path
+    return Path(typer.get_app_dir("snellen"))
 
 
 def origin(address: str) -> str:
@@ -46,6 +44,7 @@ def saved() -> dict[str, str]:
 def save(server: str, token: str | None) -> None:
     """None forgets the server."""
     tokens = {known: secret for known, secret in saved().items() if known != server}
+    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     # mkstemp makes a file that only its owner can read.
     handle, name = tempfile.mkstemp(dir=folder())
     with os.fdopen(handle, "w") as file:

@@ -32,13 +32,14 @@ def submit(
     file_name, before = printable(path.name), _version(path)
     with path.open("rb") as file:
         if before[0] <= SMALL_BYTES:
-            form = {"data": {"name": name}, "files": {"file": (file_name, file)}}
-            reply = server.send("POST", f"{round}/submissions", **form)
+            files = {"file": (file_name, file)}
+            reply = server.send("POST", f"{round}/submissions", data={"name": name}, files=files)
             return server.read(reply), reply.status_code == 201
         # Where a later command finds this upload, for as long as the file stays the same.
         key = repr((server.url, round, path.resolve(), before)).encode()
         note = logins.folder() / f"upload-{hashlib.sha256(key).hexdigest()[:32]}"
         upload = _resumable(server, note) or _begin(server, round, file_name, before[0])
+        note.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         note.write_text(upload)
         _send(server, upload, file, before[0], progress)
     if _version(path) != before:
@@ -113,7 +114,7 @@ def _send_chunk(server: Server, upload: str, file: IO[bytes], offset: int, size:
 
     def send() -> None:
         with suppress(TusCommunicationError):
-            uploader.upload_chunk()
+            uploader.upload_chunk()  # type: ignore[no-untyped-call]
 
     # tuspy sets no timeout, and a dead connection would hold it for ever.
     thread = threading.Thread(target=send, daemon=True)

@@ -1,4 +1,5 @@
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -90,8 +91,8 @@ def submit(
 
     from snellen_platform.client import choosing, sending
 
-    if not file.is_file():
-        what = "is a folder. Zip it first" if file.is_dir() else "is no file"
+    if not (file.is_file() and os.access(file, os.R_OK)):
+        what = "is a folder. Zip it first" if file.is_dir() else "is no file that you can read"
         raise InputError(printable(f"{file} {what}."))
     server = _connect(address)
     found = choosing.challenge(server, challenge)

@@ -65,6 +65,6 @@ def revoke_token(request: HttpRequest, id: int) -> None:
 
 
 @router.get("/me", response=Me)
-def who_am_i(request: HttpRequest) -> Me:
+def get_caller(request: HttpRequest) -> Me:
     user, token = tokens.user_of(request), Token.model_validate(vars(request)["auth"])
     return Me(username=user.username, administrator=user.is_superuser, token=token)

@@ -105,8 +105,10 @@ class Correction(Output):
 def import_challenge(request: HttpRequest, given: Importing) -> Any:
     """For administrators. The archive is a challenge's folder, the MMAC download or an export."""
     user = creating.require_administrator(request.user)
-    again = None if given.again is None else get_object_or_404(_imports(request), pk=given.again)
-    return creating.create_from_upload(user, **_with_files(request, given) | {"again": again})
+    arguments = _with_files(request, given)
+    if given.again is not None:
+        arguments["again"] = get_object_or_404(_imports(request), pk=given.again)
+    return creating.create_from_upload(user, **arguments)
 
 
 @router.get("/imports", response=list[Delivery])

@@ -95,8 +95,9 @@ def change_challenge(request: HttpRequest, slug: str, given: ChallengeChange) ->
 def change_task(request: HttpRequest, slug: str, task: str, given: TaskChange) -> Challenge:
     viewer = organiser_of(request.user, slug)
     found = get_object_or_404(viewer.challenge.tasks, slug=task)
-    limits = found.limits.model_copy(update=given.limits.model_dump(exclude_unset=True))
-    details.edit_task(viewer, found, **given.over(found) | {"limits": limits})
+    values = given.over(found)
+    values["limits"] = found.limits.model_copy(update=given.limits.model_dump(exclude_unset=True))
+    details.edit_task(viewer, found, **values)
     return describe_challenge(viewer)
 
 

@@ -17,6 +17,7 @@ from snellen_platform.challenges import models
 from snellen_platform.challenges.access import Viewer, organiser_of, viewer_of
 from snellen_platform.organising import entrants
 from snellen_platform.teams import invitations, joining
+from snellen_platform.teams import models as teams
 
 router = Router(tags=["People"])
 TEAM = CHALLENGE + "/teams/{int:id}"
@@ -90,8 +91,8 @@ def leave_challenge(request: HttpRequest, slug: str) -> None:
 @router.get(CHALLENGE + "/teams", response=Page[Team])
 def list_teams(request: HttpRequest, slug: str, page: PageNumber = 1) -> Any:
     """For organisers."""
-    teams = organiser_of(request.user, slug).challenge.teams.order_by("pk")
-    return paged(teams, page, Team.model_validate)
+    listed = organiser_of(request.user, slug).challenge.teams.order_by("pk")
+    return paged(listed, page, Team.model_validate)
 
 
 @router.patch(TEAM, response=Team)
@@ -161,7 +162,7 @@ def invite(request: HttpRequest, slug: str, given: Inviting) -> Any:
             validate_email(given.email)
     except ValidationError:
         raise InputError("That is not an e-mail address.") from None
-    return _invitation(invitations.invite(viewer, **given.model_dump() | {"team": team}))
+    return _invitation(invitations.invite(viewer, team=team, **given.model_dump(exclude={"team"})))
 
 
 @router.delete(CHALLENGE + "/invitations/{int:id}", response={204: None})
@@ -187,5 +188,5 @@ def _members(viewer: Viewer) -> QuerySet[models.Membership]:
     return viewer.challenge.memberships.all()
 
 
-def _invitation(invitation: Any) -> dict[str, Any]:
+def _invitation(invitation: teams.Invitation) -> dict[str, Any]:
     return vars(invitation) | {"url": invitation.get_absolute_url()}

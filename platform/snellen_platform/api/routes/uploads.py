@@ -1,6 +1,7 @@
 """The tus endpoints, for tokens. Their answers are in headers, so they are described by hand."""
 
 import uuid
+from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -14,6 +15,7 @@ from snellen_platform.uploads import store, tus
 
 router = Router(tags=["Uploads"])
 ROUTE = "api:upload"
+View = Callable[..., HttpResponse]
 
 
 def _headers(*numbers: str) -> dict[str, Any]:
@@ -27,10 +29,10 @@ def _headers(*numbers: str) -> dict[str, Any]:
     }
 
 
-def _creates(path: str) -> Any:
+def _creates(path: str) -> Callable[[View], View]:
     """Registers a view for POST, and for the OPTIONS by which a client asks what tus offers."""
 
-    def register(view: Any) -> Any:
+    def register(view: View) -> View:
         router.api_operation(["OPTIONS"], path, include_in_schema=False)(view)
         return router.post(path, response={201: None}, openapi_extra=_headers("Upload-Length"))(
             view
