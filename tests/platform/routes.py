@@ -10,7 +10,7 @@ SIGNED_IN = OUTSIDERS[1:]
 _ADMITTED = {
     # Of the first two, the link is the secret, and the walk knows it.
     OUTSIDERS: """
-        invitation recover
+        invitation recover ensemble
         home challenge page terms leaderboard ranking stability compare entry leaderboard-download
         account_signup account_login account_logout account_inactive account_reset_password
         account_reset_password_done account_reset_password_from_key
@@ -34,6 +34,7 @@ _ADMITTED = {
         chore upload token-revoke invitation-revoke submission submission-action
         subgroups hard-cases case-photo entry-subgroups figure
         study study_figure study_settings study_readers study_act study_download
+        ensembles ensemble-search ensemble-remove report report-page report-zip
         export export-download create create-again correct correct-photo correction
         organise organise-queue organise-audit organise-details organise-new-page organise-page
         organise-new-phase organise-phase organise-phase-action organise-data organise-task
@@ -47,7 +48,9 @@ _ADMITTED = {
         api:disqualify_team api:reinstate_team api:grant_extra_try api:remove_member
         api:get_audit_trail api:get_queue api:import_challenge api:list_unfinished_imports
         api:get_dataset api:fill_dataset api:correct_case api:correct_truth api:get_correction
-        api:make_export api:download_export
+        api:make_export api:download_export api:make_report api:download_report
+        api:list_ensembles api:build_ensemble api:remove_ensemble
+        api:start_search api:get_search api:stop_search
     """,
 }
 # No one gets in: the administrator exists, and the other is the API's "not found".
@@ -68,5 +71,6 @@ BODIES = {
     "add_page": {"title": "New", "text": ""},
     "change_page": {"title": "New", "text": ""},
     "add_phase": {"slug": "new", "dataset": "validation"},
+    "build_ensemble": {"method": "vote", "chosen": "finals"},
     "correct_case": {"image": "test_000", "value": "2", "note": "Regraded"},
 }

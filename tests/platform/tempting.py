@@ -10,12 +10,14 @@ from snellen_platform.accounts.models import User
 from snellen_platform.api.tokens import issue
 from snellen_platform.challenges.access import viewer_of
 from snellen_platform.challenges.importing import create_phase, import_challenge
+from snellen_platform.ensembles import building, choosing
 from snellen_platform.exports.writing import start_export
 from snellen_platform.leaderboards.models import Entry, Score, Standing
 from snellen_platform.organising import corrections
 from snellen_platform.organising.models import Delivery
 from snellen_platform.readers import results, studies
 from snellen_platform.readers.desk import Desk
+from snellen_platform.reports.models import Report
 from snellen_platform.submissions.actions import ACTIONS
 from snellen_platform.submissions.models import Part, Run
 from snellen_platform.teams import invitations, recovery
@@ -62,6 +64,13 @@ def build(world, engine):
     reading.grade(study, reader, wrong=3)
     studies.rename(organiser, other_reader := reading.grade(study, colleague), "OTHER-READER")
     figure = results.panel_of(test).plots()[0].key
+    ensembles = [
+        building.build(organiser, round, choosing.choose(round, "finals"), "vote").entry_id
+        for round in (world.round(), test)
+    ]
+    # A report's own making is tested elsewhere, and is slow.
+    paper = blobs.put_written(lambda path: path.write_text("THE-REPORT"))
+    Report.objects.create(round=test, page=paper, archive=paper, size=1, photos=True)
     world.challenge.pages.create(slug="rules", title="Rules")
     start_export(organiser)
     world.work()
@@ -102,6 +111,7 @@ def build(world, engine):
         "another's address": [b"member@example.org"],
         "another reader": [b"OTHER-READER"],
         "embargoed scores": [b"0.739", b"73.9"],
+        "the report": [b"THE-REPORT"],
         "the audit trail": [b"AUDIT-NOTE"],
     }
     parts = {
@@ -131,6 +141,7 @@ def build(world, engine):
             "pk": [ours.pk],
             "action": list(ACTIONS),
         },
+        "ensemble ensemble-remove remove_ensemble": {"pk": ensembles},
         "study_figure": {"key": [figure]},
         "study_act": {"pk": [other_reader.pk], "act": ["show", "hide", "remove", "rename"]},
         "desk desk_photo desk_answer": {"pk": [study.pk], "token": [case]},

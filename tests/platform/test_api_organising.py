@@ -152,3 +152,32 @@ def test_a_refused_import_lists_its_problems(world):
     finished(world, boss, send(boss, "post", "/api/imports", archive=uploaded(boss, path)))
     [refused] = boss.get("/api/imports").json()
     assert "challenge.yaml" in refused["problems"][0]
+
+
+def test_an_ensemble_is_built_reported_and_removed(world):
+    organiser, at = caller(world.organiser), f"{ROUND}/ensembles"
+    entries = [world.submit_grades(user).run.entry_id for user in (world.member, world.rival)]
+    assert refusal(send(organiser, "post", at, method="or", entries=entries)) == (422, "refused")
+    finished(world, organiser, send(organiser, "post", at, method="vote", entries=entries))
+    [built] = organiser.get(at).json()
+    assert [member["entry_id"] for member in built["members"]] == entries
+    assert len(board(organiser)) == 3
+    assert organiser.delete(f"{at}/{built['entry_id']}").status_code == 204
+    assert len(board(organiser)) == 2
+    finished(world, organiser, organiser.post(f"{ROUND}/report"))
+    assert zipfile.is_zipfile(io.BytesIO(organiser.get(f"{ROUND}/report").getvalue()))
+
+
+def test_a_search_is_started_watched_and_stopped(world, engine):
+    organiser, at = (
+        caller(world.organiser),
+        f"{CHALLENGE}/tasks/grading/phases/test/ensemble-search",
+    )
+    assert refusal(send(organiser, "post", at)) == (422, "refused")
+    for user in (world.member, world.rival):
+        world.submit(user, tiny.bundle(world.path("m.zip"), tiny.PERFECT["grading"]))
+    world.work(engine)
+    assert send(organiser, "post", at, method="vote").status_code == 202
+    assert organiser.get(at).json() == {"method": "vote", "waiting": False, "problem": ""}
+    organiser.delete(at)
+    assert organiser.get(at).json() is None

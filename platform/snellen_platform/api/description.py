@@ -14,6 +14,7 @@ from snellen_platform.api.routes import (
     data,
     organising,
     people,
+    results,
     submissions,
     uploads,
     watching,
