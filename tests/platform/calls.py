@@ -20,7 +20,7 @@ def caller(user=None):
     return Client(enforce_csrf_checks=True, headers=bearer(user) if user else {})
 
 
-def send(client, method, path, **body):
+def send(client, method, path, /, **body):
     return getattr(client, method)(path, body, content_type="application/json")
 
 

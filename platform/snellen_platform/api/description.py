@@ -62,5 +62,6 @@ for module in (
     watching,
     chores,
     data,
+    results,
 ):
     api.add_router("", module.router)

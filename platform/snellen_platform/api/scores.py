@@ -1,7 +1,5 @@
 """Scores and leaderboards as data."""
 
-import csv
-import io
 from collections import defaultdict
 from datetime import datetime
 from typing import Any
@@ -11,6 +9,7 @@ from django.http import Http404, HttpResponse
 from django.utils.http import content_disposition_header
 from pydantic import Field
 
+from snellen_evaluator.text import spreadsheet
 from snellen_platform.api.shapes import Output, paged
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Round
@@ -172,13 +171,4 @@ def _csv(board: Leaderboard) -> str:
         cells = row.model_dump(mode="json")
         numbers = [number for each in cells["metrics"].values() for number in each.values()]
         lines.append([*map(cells.get, first), *numbers, *map(cells.get, last), board.synthetic])
-    text = io.StringIO()
-    # Quoted, or a spreadsheet that splits at semicolons would find a formula inside a name.
-    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_inert, line) for line in lines)
-    return text.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """Text that a spreadsheet would run gets an apostrophe."""
-    formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-    return f"'{cell}" if formula else cell
+    return spreadsheet(lines)
