@@ -55,6 +55,11 @@ def test_a_schedule_that_cannot_be_is_refused(world, fields, message):
     assert world.round().phase.closes is None
 
 
+def test_moving_only_the_opening_past_the_deadline_is_refused(world):
+    save(world, closes="2030-01-01T00:00")
+    assert "open before it closes" in save(world, closes="2030-01-01T00:00", opens=LATER).text
+
+
 def test_results_are_published_only_once_every_final_has_run(world, engine):
     model(world, engine, "0")
     assert "has not closed" in act(world, "test", "publish").text

@@ -62,6 +62,8 @@ def change_phase(
 ) -> None:
     """To reopen a phase whose finals are fixed, say `discard_finals`. None is no limit."""
     viewer.require_organiser()
+    if opens and closes and closes <= opens:
+        raise InputError("A phase must open before it closes.")
     phase = _locked(phase)
     edit(
         viewer,
@@ -74,8 +76,6 @@ def change_phase(
         total_limit=total_limit,
         daily_failure_limit=daily_failure_limit,
     )
-    if opens and closes and closes <= opens:
-        raise InputError("A phase must open before it closes.")
     if phase.has_closed or not (frozen := frozen_tests(phase)):
         return
     if published := frozen.filter(phase__embargoed=False).first():
