@@ -76,6 +76,8 @@ def test_a_change_leaves_alone_what_it_does_not_name(world):
     changed = send(organiser, "patch", CHALLENGE, credit="Drawn").json()
     assert (changed["title"], changed["approve_teams"]) == (world.challenge.title, False)
     assert refusal(send(organiser, "patch", PHASE, closes="2030-01-01T00:00")) == (400, "invalid")
+    send(organiser, "patch", PHASE, closes="2030-01-01T00:00Z")
+    assert refusal(send(organiser, "patch", PHASE, opens="2031-01-01T00:00Z")) == (422, "refused")
 
 
 def test_pages_and_phases_come_and_go(world):

@@ -28,7 +28,7 @@ class Building(Input):
     name: str = ""
 
 
-class Member(Output):
+class EnsembleMember(Output):
     entry_id: int | None
     name: str
     weight: float
@@ -40,7 +40,7 @@ class Ensemble(Output):
     caveat: str
     method: str
     selection: str = Field(description="How its members were chosen.")
-    members: list[Member]
+    members: list[EnsembleMember]
 
 
 class Searching(Input):
