@@ -124,9 +124,9 @@ def evaluate_answers(
         given[name], kind[name] = combine(rules, recipe, answers, truth.cases), "ensemble"
         stats[name] = rules.tally(truth, given[name])
         found = analyse(rules, truth, drawn, recipe, answers, members, whole=stats[name])
-        described = {"name": name, "selection": "Its members were all the entries given."}
+        described = {"name": name, "selection": "The members are all the entries given."}
         analyses.append(found.model_copy(update=described))
-    reads = {f"{n} (reader)" if n in stats else n: each for n, each in (reads or {}).items()}
+    reads = {f"reader {n}" if n in stats else n: each for n, each in (reads or {}).items()}
     finished = {name: each for name, each in reads.items() if len(each.cases) == len(truth.cases)}
     for name, each in finished.items():
         given[name], kind[name] = each.answers, "reader"
@@ -145,6 +145,7 @@ def evaluate_answers(
         drawn,
         margin=margin,
         shared_cases=shared_cases,
+        kinds=kind,
         tallied={name: stats[name] for name in finished},
     )
     return result.with_comparisons(analyses, panel)

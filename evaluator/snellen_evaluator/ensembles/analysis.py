@@ -140,6 +140,7 @@ def _verdict(gain: Gain, best: str, *, lower_is_better: bool) -> str:
     figures = f"difference {gain.difference:+z.3f}, 95% CI {gain.low:+z.3f} to {gain.high:+z.3f}"
     figures = f"{figures}; {p}".replace("-", "\N{MINUS SIGN}")
     if gain.p >= ALPHA:
-        return f"These data do not show whether it is better or worse than {whom} ({figures})."
+        unsettled = "These data do not show whether the ensemble is better or worse"
+        return f"{unsettled} than {whom} ({figures})."
     outcome = "better" if (gain.difference < 0) == lower_is_better else "worse"
     return f"The ensemble is {outcome} than {whom} ({figures})."

@@ -9,10 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from snellen_evaluator.figures.style import (
     BLUE,
-    GREEN,
     GREY,
     INK,
-    ORANGE,
+    MARKS,
     SMALL,
     legend_below,
     named_rows,
@@ -20,13 +19,6 @@ from snellen_evaluator.figures.style import (
 from snellen_evaluator.ranking import rank_interval
 from snellen_evaluator.resampling import Indices
 from snellen_evaluator.scoring import Estimate
-
-_MARKS = {
-    "model": (BLUE, "o"),
-    "ensemble": (GREEN, "D"),
-    "baseline": (GREY, "s"),
-    "reader": (ORANGE, "^"),
-}
 
 
 def rank_stability(names: Sequence[str], resampled: Indices) -> Figure:
@@ -52,7 +44,7 @@ def forest(rows: Mapping[str, Estimate], title: str, reference: float | None) ->
     if reference is not None:
         axes.axvline(reference, color=GREY, linewidth=1, linestyle="--")
     for row, estimate in enumerate(rows.values()):
-        _interval(axes, row, estimate, *_MARKS["model"])
+        _interval(axes, row, estimate, *MARKS["model"])
     return figure
 
 
@@ -61,10 +53,10 @@ def scores(rows: Sequence[tuple[str, str, Estimate]]) -> Figure:
     names, kinds = [name for name, *_ in rows], dict.fromkeys(kind for _, kind, _ in rows)
     figure, axes = named_rows(names, "Score", row_height=0.28 if len(rows) <= 20 else 0.19)
     for row, (_, kind, estimate) in enumerate(rows):
-        _interval(axes, row, estimate, *_MARKS[kind])
+        _interval(axes, row, estimate, *MARKS[kind])
     if len(kinds) > 1:
         for kind in kinds:
-            axes.plot([], [], _MARKS[kind][1], color=_MARKS[kind][0], ms=5, label=kind.capitalize())
+            axes.plot([], [], MARKS[kind][1], color=MARKS[kind][0], ms=5, label=kind.capitalize())
         figure.set_figheight(figure.get_figheight() + 0.3)
         legend_below(figure, len(kinds))
     return figure

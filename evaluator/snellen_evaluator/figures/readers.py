@@ -7,11 +7,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from snellen_evaluator.figures.style import (
-    BLUE,
     FAINT,
     GREY,
     INK,
-    ORANGE,
+    MARKS,
     SMALL,
     VERMILION,
     canvas,
@@ -36,16 +35,16 @@ def operating_points(panel: Panel) -> Figure:
     figure, axes = canvas(panel.titles[across], panel.titles[up], width=7.4, height=height)
     axes.grid(color=FAINT)
     marks: list[tuple[str, Row, str, str]] = [
-        *((str(n), row, "o", BLUE) for n, row in enumerate(panel.entries, 1)),
-        *((f"R{n}", row, "^", ORANGE) for n, row in enumerate(panel.readers, 1)),
-        *([("", panel.mean, "D", VERMILION)] if panel.mean and len(panel.readers) > 1 else []),
+        *((str(n), row, *MARKS[row.kind]) for n, row in enumerate(panel.entries, 1)),
+        *((f"R{n}", row, *MARKS[row.kind]) for n, row in enumerate(panel.readers, 1)),
+        *([("", panel.mean, VERMILION, "D")] if panel.mean and len(panel.readers) > 1 else []),
     ]
     with_intervals = [
         *(panel.entries if len(panel.entries) <= _FEW else ()),
         *(panel.readers if len(panel.readers) == 1 else ()),
     ]
     labels = []
-    for label, row, marker, colour in marks:
+    for label, row, colour, marker in marks:
         x, y = row.metrics[across], row.metrics[up]
         name = f"{label}  {shorten(row.name)}".strip().replace("$", r"\$")
         if x.value is None or y.value is None:
@@ -77,7 +76,7 @@ def bars(panel: Panel, key: str) -> Figure:
             at = axes.get_yaxis_transform()
             axes.text(0.01, place, "undefined", transform=at, va="center", c=GREY, size=SMALL)
             continue
-        axes.barh(place, estimate.value, 0.66, color=BLUE if place < len(panel.entries) else ORANGE)
+        axes.barh(place, estimate.value, 0.66, color=MARKS[row.kind][0])
         if estimate.low is not None and estimate.high is not None:
             axes.hlines(place, estimate.low, estimate.high, color=INK, linewidth=1.2, zorder=4)
     if panel.mean and (mean := panel.mean.metrics[key]).value is not None:

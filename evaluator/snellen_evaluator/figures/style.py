@@ -16,6 +16,13 @@ SERIES = (BLUE, ORANGE, GREEN, VERMILION, "#CC79A7", "#56B4E9", "#000000")
 DASHES = ("-", "--", "-.", ":")
 INK, GREY, FAINT = "#222222", "#777777", "#E6E6E6"
 SMALL = 9
+# The colour and marker of each kind of entry.
+MARKS = {
+    "model": (BLUE, "o"),
+    "ensemble": (GREEN, "s"),
+    "baseline": (GREY, "o"),
+    "reader": (ORANGE, "^"),
+}
 
 
 def canvas(

@@ -21,6 +21,7 @@ MAX_READERS = 100
 
 class Row(Record):
     name: str
+    kind: str = "reader"
     metrics: dict[str, Estimate]  # By each key of `Panel.columns`, on the panel's cases.
 
 
@@ -51,7 +52,7 @@ class Panel(Record):
         tail = f"Lines are 95% intervals, on {count(self.cases, 'case')}."
         if self.chart == "operating_points":
             title = f"{titles[0]} against {titles[1].lower()}"
-            caption = f"Circles are models and ensembles, triangles are readers. {tail}"
+            caption = f"Circles are models, squares ensembles and triangles readers. {tail}"
             return [Plot("readers", title, caption, deferred("readers", "operating_points", self))]
         caption = f"{tail} The dashed one is the readers' mean, and the band its interval."
         return [
@@ -75,11 +76,13 @@ def compare_with_readers(
     margin: float | None = None,
     shared_cases: bool = False,
     tallied: Mapping[str, CaseStats] | None = None,
+    kinds: Mapping[str, str] | None = None,
     keys: Sequence[str] | None = None,
     called: str = "readers",
 ) -> Panel:
     """`entries`, `resamples` and any readers already `tallied` cover all of the truth's cases.
 
+    Entries are models unless `kinds` says otherwise.
     An unfinished reader is an error, unless `shared_cases` asks for the cases that all have read.
     `keys` replaces the kind's compared metrics, and `called` is what sentences call the readers.
     """
@@ -106,8 +109,10 @@ def compare_with_readers(
         sampled = sample(rules, stats, resamples.weights, columns)
         return np.array([sampled[key] for key in columns])
 
-    def row(name: str, sampled: Any) -> Row:
-        return Row(name=name, metrics=dict(zip(columns, estimates(sampled), strict=True)))
+    def row(name: str, sampled: Any, kind: str = "reader") -> Row:
+        return Row(
+            name=name, kind=kind, metrics=dict(zip(columns, estimates(sampled), strict=True))
+        )
 
     theirs = {name: samples(stats) for name, stats in readers.items()}
     return Panel(
@@ -117,7 +122,10 @@ def compare_with_readers(
         readers=tuple(row(name, sampled) for name, sampled in theirs.items()),
         agreement=agreement(rules, truth.cases, answers, resamples.weights),
         mean=row(f"Mean of {called}", np.mean(list(theirs.values()), axis=0)),
-        entries=tuple(row(name, samples(stats)) for name, stats in entries.items()),
+        entries=tuple(
+            row(name, samples(stats), (kinds or {}).get(name, "model"))
+            for name, stats in entries.items()
+        ),
         comparisons=tuple(
             against_readers(rules, entries, readers, resamples, compared, margin, called)
         ),

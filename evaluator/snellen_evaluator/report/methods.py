@@ -44,14 +44,8 @@ def _sentences(material: Material) -> Iterator[str]:
     if panel := result.panel:
         names = some((row.name for row in panel.readers), 10)
         yield f"The panel had {count(len(panel.readers), 'reader')}: {names}."
-        yield f"Its cases: {panel.coverage[0].lower()}{panel.coverage[1:]}"
-        # On the same cases, its intervals are those already described.
-        same = scored and panel.cases == result.cases
-        yield (
-            panel.method.partition(". ")[2]
-            if same and panel.comparisons
-            else panel.method * (not same)
-        )
+        yield f"Its cases: {_in_lower_case(panel.coverage)}"
+        yield panel.method
     libraries = ", ".join(f"{title} {version(name)}" for name, title in _LIBRARIES.items())
     yield (
         f"The analysis used Snellen {version('snellen')} on Python {platform.python_version()}, "
@@ -61,12 +55,16 @@ def _sentences(material: Material) -> Iterator[str]:
 
 
 def _ensembles(material: Material) -> Iterator[str]:
-    result, explained = material.evaluation, set()
+    result, first = material.evaluation, dict[str, str]()
     for each in result.ensembles:
-        yield f"The ensemble “{each.name}” combined {len(each.members)} entries ({each.title})."
-        if each.rule not in explained:
-            explained.add(each.rule)
-            yield each.rule
-        yield each.selection
+        yield f"The ensemble “{each.name}” had {len(each.members)} members. {each.selection}"
+        if (same := first.setdefault(each.rule, each.name)) == each.name:
+            yield f"Its rule: {_in_lower_case(each.rule)}"
+        else:
+            yield f"Its rule was that of “{same}”."
         if result[each.name].caveat:
             yield "It was chosen on the set that scores it, so its results are optimistic."
+
+
+def _in_lower_case(sentence: str) -> str:
+    return sentence[0].lower() + sentence[1:]

@@ -41,7 +41,11 @@ def results(material: Material) -> Iterator[Block]:
                 Column("Entry"),
                 *(Column(rules.metric(key).title, "estimate") for key in some),
             ],
-            [[each.rank, each.label, *(each.metrics[key] for key in some)] for each in entries],
+            [
+                [each.rank, each.label, *(each.metrics[key] for key in some)]
+                for each in entries
+                if not suffix or any(each.metrics[key].value is not None for key in some)
+            ],
         )
     yield from result.notes()
     if len(entries) > 1:

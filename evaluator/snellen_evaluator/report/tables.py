@@ -1,5 +1,6 @@
 """One table, as HTML shows it, as CSV at full precision, and as LaTeX."""
 
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,6 +26,7 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         "\N{MINUS SIGN}": "$-$",
+        "\N{ZERO WIDTH SPACE}": r"\allowbreak{}",
     }
 )
 # A text column with a longer cell than this wraps in LaTeX.
@@ -102,7 +104,9 @@ class Table:
 
 
 def escape(text: str) -> str:
-    return printable(text).translate(_LATEX)
+    # LaTeX would let a long name with no spaces run out of its column.
+    breakable = re.sub(r"(\S{16})(?=\S{4})", "\\1\N{ZERO WIDTH SPACE}", printable(text))
+    return breakable.translate(_LATEX)
 
 
 def _side(column: Column) -> str:

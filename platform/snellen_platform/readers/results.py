@@ -132,6 +132,7 @@ def _compare(study: Study) -> Panel:
         Resamples(truth, count=scoring.RESAMPLES, seed=task.challenge.seed),
         margin=study.margin,
         shared_cases=shared,
+        kinds={name: score.entry.kind for name, score in scores.items()},
         called="simulated readers" if any(simulated) else "readers",
     )
     return panel.model_copy(update={"coverage": panel.coverage + absent})
