@@ -3,8 +3,10 @@
 python benchmarks/ensembles.py
 """
 
+import time
 import timeit
 import tracemalloc
+from functools import partial
 
 import cv2
 import numpy as np
@@ -42,35 +44,37 @@ def speed():
         for i in range(READERS)
     }
 
-    def one():
-        score(GRADING, GRADING.tally(truth, members["model 0"]), Resamples(truth))
+    def one(keys):
+        score(GRADING, GRADING.tally(truth, members["model 0"]), Resamples(truth), keys=keys)
 
-    def ensemble(method, *, analysed=False):
+    def ensemble(method, keys, *, analysed=False):
         drawn, recipe = Resamples(truth), Recipe(method)
         stats = GRADING.tally(truth, combine(GRADING, recipe, members, cases))
-        score(GRADING, stats, drawn)
+        score(GRADING, stats, drawn, keys=keys)
         compare_with_readers(GRADING, truth, reads, {"ensemble": stats}, drawn)
         if analysed:
             theirs = {name: GRADING.tally(truth, given) for name, given in members.items()}
             analyse(GRADING, truth, drawn, recipe, members, theirs, whole=stats)
 
     work = {
-        "Scoring one entry, with intervals on every metric": one,
-        "A vote, with intervals and the reader comparison": lambda: ensemble("vote"),
-        "A mean, likewise": lambda: ensemble("mean"),
-        "The mean, also with gain, leave-one-out and agreement": lambda: ensemble(
-            "mean", analysed=True
-        ),
+        "Scoring one entry, with intervals": one,
+        "A vote, with intervals and the reader comparison": partial(ensemble, "vote"),
+        "A mean, likewise": partial(ensemble, "mean"),
+        "That, with gain, leave-one-out and agreement": partial(ensemble, "mean", analysed=True),
     }
-    times = {name: min(timeit.repeat(each, number=1, repeat=15)) for name, each in work.items()}
-    print(f"| {MEMBERS} classifiers, {CASES} cases, {READERS} readers | Time | Times one entry |")
-    print("| --- | --- | --- |")
-    for name, taken in times.items():
-        ratio = taken / next(iter(times.values()))
-        verdict = (
-            "" if work[name] is one else f" ({TARGET}x {'met' if ratio <= TARGET else 'missed'})"
-        )
-        print(f"| {name} | {1000 * taken:.1f} ms | {ratio:.1f}x{verdict} |")
+    sets = (None, GRADING.metrics)
+    times = {name: [timed(partial(each, keys)) for keys in sets] for name, each in work.items()}
+    title = f"{MEMBERS} classifiers, {CASES} cases, {READERS} readers; target {TARGET}x"
+    print(f"| {title} | Every metric | MMAC's four metrics |\n| --- | --- | --- |")
+    for name, row in times.items():
+        pairs = zip(row, next(iter(times.values())), strict=True)
+        cells = (f"{1000 * taken:.1f} ms, {taken / unit:.1f}x" for taken, unit in pairs)
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def timed(work):
+    """The processor's time, which other work on the machine disturbs less than the clock's."""
+    return min(timeit.repeat(work, timer=time.process_time, number=1, repeat=15))
 
 
 def blot(image, member):

@@ -1,6 +1,7 @@
 """The command and the function, as their users call them."""
 
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -111,6 +112,61 @@ def test_names_are_printed_as_text_and_told_apart(run, tmp_path):
         "6 images",
     ):
         assert text in output
+
+
+def test_one_call_gives_ensembles_readers_and_their_comparison(run):
+    TRUTH[["image", "grade"]].to_csv("best.csv")
+    reads = {"image": TRUTH.image, "Li": [0, 1, 1, 1, 2, 2], "Ng": [0, 0, 1, 2, 2, 1]}
+    pd.DataFrame(reads).to_csv("reads.csv")
+    call = "--task classification --truth truth.csv team.csv best.csv --reader reads.csv"
+    result = json.loads(run(f"{call} --ensemble vote --margin 0.1 --json"))
+    assert [(entry["name"], entry["kind"], entry["rank"]) for entry in result["entries"]] == [
+        ("best", "model", 1),
+        ("team", "model", 2),
+        ("vote ensemble", "ensemble", None),
+        ("Li", "reader", None),
+        ("Ng", "reader", None),
+    ]
+    first, *rest = result["reader_comparisons"]
+    assert (first["entry"], first["metric"], len(rest)) == ("best", "sensitivity", 5)
+    assert first["difference"] == pytest.approx(1 - (5 / 6 + 4 / 6) / 2)
+    assert {"low", "high", "p", "p_adjusted", "mmac_p"} <= first.keys()
+    printed = run(f"{call} --ensemble vote --margin 0.1")
+    for text in ("each member left out", "Non-inferior", "Mean of readers", "Fleiss' kappa"):
+        assert text in printed
+
+
+def test_an_unfinished_reader_needs_shared_cases_and_is_no_entry(run):
+    TRUTH[["image", "grade"]][:4].to_csv("Li.csv")
+    call = "--task classification --truth truth.csv team.csv --reader Li.csv --json"
+    with pytest.raises(InputError, match=r"Li has read 4.*--shared-cases"):
+        run(call)
+    result = json.loads(run(f"{call} --shared-cases"))
+    assert (result["cases"], result["panel"]["cases"], len(result["entries"])) == (6, 4, 1)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("team.csv", "Give the truth"),
+        ("--truth truth.csv", "no predictions"),
+        ("--truth truth.csv team.csv --ensemble vote", "2 to 100 members, not 1"),
+        ("--truth truth.csv team.csv --margin 0.1", "comparison with readers"),
+        ("--truth truth.csv team.csv --weight 2", "as in --weight"),
+        ("--truth truth.csv team.csv --report team.csv", "team.csv"),
+        ("--truth truth.csv team.csv --report out --split train=absent.csv", "absent.csv"),
+    ],
+)
+def test_options_that_do_not_go_together_are_explained(run, options, message):
+    with pytest.raises(InputError, match=message):
+        run(f"--task classification {options}")
+
+
+@needs_data
+def test_seven_pathologists_need_no_truth(run):
+    printed = run("--task classification --reader", DATA / "seven-pathologists/grades.tsv")
+    assert "All 118 cases" in printed
+    assert re.search(r"Fleiss' kappa +0\.354", printed)
 
 
 def test_rules_can_come_from_a_challenge(run, tmp_path):

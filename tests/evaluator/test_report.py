@@ -10,7 +10,7 @@ from matplotlib.text import Text
 from PIL import Image
 
 from snellen_evaluator import InputError, evaluate
-from snellen_evaluator.cases import Case, Truth
+from snellen_evaluator.cases import Case, Truth, TruthSource
 from snellen_evaluator.figures.style import headed
 from snellen_evaluator.kinds import parse_rules
 from snellen_evaluator.report import files
@@ -19,8 +19,13 @@ from snellen_evaluator.report.material import Material
 from snellen_evaluator.report.methods import methods
 from snellen_evaluator.report.tables import escape
 
+from tests.shared_data import DATA, needs_data
+
 HOSTILE = r"=cmd|' /C calc'!A0 <script>$\input{x}$ 50% & _"
 LABELS = np.arange(60) % 3
+GRADING = parse_rules({"kind": "classification", "labels": [0, 1, 2], "positive_from": 1})
+VALUES = parse_rules({"kind": "regression"})
+MASKS = parse_rules({"kind": "segmentation", "lesions": ["Choroidal_Neovascularization", "Spot"]})
 
 
 def noisy(seed):
@@ -29,16 +34,11 @@ def noisy(seed):
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def material(kind, truth, predictions, **options):
-    result = evaluate(kind, truth, predictions, resamples=50, **options)
-    rules = parse_rules(
-        {"kind": kind}
-        | {
-            "classification": {"labels": [0, 1, 2], "positive_from": 1},
-            "segmentation": {"lesions": list(truth)} if isinstance(truth, dict) else {},
-        }.get(kind, {})
+def material(rules, truth, predictions, **options):
+    result, cases = (
+        evaluate(rules, truth, predictions, resamples=50, **options),
+        rules.cases_of(truth),
     )
-    cases = rules.cases_of(truth)
     known = Truth(cases, rules.from_arrays(truth, cases))
     return Material(result, rules, known, lambda name: result[name].answers, "A title", "", "")
 
@@ -111,7 +111,7 @@ def test_the_methods_say_what_was_done_and_no_more(written):
         assert phrase in text
     for pattern in ("Obuchowski-Rockette", "loss of 0.1", r"NumPy \d", "hash [0-9a-f]{64}"):
         assert re.search(pattern, text)
-    plain = methods(material("regression", [1.0, 2, 4], {"a": [1.0, 2, 3]}))
+    plain = methods(material(VALUES, [1.0, 2, 4], {"a": [1.0, 2, 3]}))
     assert "resamples of images" in plain
     assert not re.search("Holm|reader|ensemble|synthetic", plain)
 
@@ -125,13 +125,22 @@ def test_characteristics_are_by_split_and_centre():
         "data_center": ("1", "1", "1", "2"),
     }
     truth = Truth(tuple(map(Case, "abcd")), np.array([-1.0, -3, -2, 4]), columns)
-    people, labels = characteristics(parse_rules({"kind": "regression"}), {"Test": truth})
+    people, labels = characteristics(VALUES, {"Test": truth})
     assert [[text for _, text, _ in row] for row in people.shown()] == [
         ["Test", "1", "3", "2", "2", "51.00 (1.41)", "66.7", "33.3"],
         ["Test", "2", "1", "1", "1", "70.00", "\N{EN DASH}", "\N{EN DASH}"],
         ["Test", "All", "4", "3", "3", "57.33 (11.02)", "66.7", "33.3"],
     ]
     assert labels.rows[0][2:] == ["\N{MINUS SIGN}2.00 (1.00)", "-3 D", "-1 D"]
+
+
+@needs_data
+def test_mmacs_validation_set_is_described_as_its_paper_does():
+    rules = parse_rules({"kind": "classification", "labels": range(5)})
+    truth = rules.read_truth(TruthSource(DATA / "mmac-task1/truth.csv"))
+    first, second, _ = characteristics(rules, {"Validation": truth})[0].shown()
+    assert [text for _, text, _ in first[2:]] == ["215", "49.90 (11.42)", "29.8", "70.2"]
+    assert [text for _, text, _ in second[2:4]] == ["33", "60.42 (12.32)"]
 
 
 def test_photos_appear_only_when_asked_for_and_a_new_report_leaves_nothing_of_the_old(tmp_path):
@@ -192,20 +201,20 @@ def faults(figure):
 def spots(seed):
     shifts = np.random.default_rng(seed).integers(0, 4, 5)
     masks = [np.roll(np.pad(np.ones((8, 8)), 8), shift, axis=0) for shift in shifts]
-    return {"Choroidal_Neovascularization": masks, "Fuchs_Spot": masks}
+    return dict.fromkeys(MASKS.lesions, masks)
 
 
 @pytest.mark.parametrize(
-    ("kind", "truth", "answer"),
-    [("classification", LABELS, noisy), ("segmentation", spots(99), spots)],
+    ("rules", "truth", "answer"),
+    [(GRADING, LABELS, noisy), (MASKS, spots(99), spots)],
     ids=["grades", "masks"],
 )
-def test_no_text_is_clipped_or_overlaps_with_forty_long_names(kind, truth, answer):
+def test_no_text_is_clipped_or_overlaps_with_forty_long_names(rules, truth, answer):
     name = "WOMEN'S AND MEN'S MEMORIAL MACULA WORKGROUP, DEPARTMENT OF MEDICAL IMAGING {}".format
     teams, readers = (
         {name(n): answer(n) for n in numbers} for numbers in (range(40), range(40, 45))
     )
-    contents = files.sections(material(kind, truth, teams, ensembles="vote", readers=readers))
+    contents = files.sections(material(rules, truth, teams, ensembles="vote", readers=readers))
     firsts = [parts[0] for blocks in contents.values() for b in blocks if (parts := files.parts(b))]
     assert len(firsts) >= 6
     for heading, plot in firsts:

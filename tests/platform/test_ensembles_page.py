@@ -173,10 +173,11 @@ def test_an_organiser_builds_an_ensemble_in_a_browser(serve, browser, world):
     expect(page.locator("#methods")).to_contain_text("3 members")
     expect(page.locator("#methods")).to_contain_text("it needs probabilities")
     expect(page.get_by_role("radio", name="Mean", exact=True)).to_have_count(0)
-    page.get_by_role("radio", name="Vote").check()
+    page.get_by_role("radio", name="Median").check()
     page.get_by_label("Name").fill("All <three>")
     page.get_by_role("button", name="Build the ensemble").click()
     expect(page.get_by_role("heading", name="All <three>")).to_be_visible(timeout=60_000)
+    assert Ensemble.objects.get().method == "median"
     expect(page.locator(".headline")).to_contain_text("1.000")
     page.goto(world.round().get_absolute_url())
     expect(page.locator("tr.ensemble")).to_contain_text("All <three>")

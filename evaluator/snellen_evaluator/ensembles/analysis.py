@@ -126,7 +126,7 @@ def _paired(samples: Floats) -> list[Difference]:
 
 
 def _identical(names: Sequence[str], alike: Floats) -> tuple[tuple[str, ...], ...]:
-    groups = (tuple(names[i] for i in np.flatnonzero(row == alike[0, 0])) for row in alike)
+    groups = (tuple(names[i] for i in np.flatnonzero(row == alike[0, 0]).tolist()) for row in alike)
     return tuple(group for group in dict.fromkeys(groups) if len(group) > 1)
 
 

@@ -52,7 +52,9 @@ def operating_points(panel: Panel) -> Figure:
             continue
         if row is panel.mean or row in with_intervals:
             _cross(axes, x, y, colour, strong=row is panel.mean)
-        axes.plot(x.value, y.value, marker, color=colour, mec="white", ms=8, zorder=3, label=name)
+        # An ensemble often lies just where a member does, and must show around it.
+        ms, zorder = (10, 2.5) if row.kind == "ensemble" else (8, 3)
+        axes.plot(x.value, y.value, marker, c=colour, mec="white", ms=ms, zorder=zorder, label=name)
         if label:
             labels.append((label, x.value, y.value))
     axes.margins(0.08)

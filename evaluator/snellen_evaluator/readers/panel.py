@@ -118,7 +118,9 @@ def compare_with_readers(
     return Panel(
         cases=len(truth.cases),
         coverage=coverage,
-        method=_method(len(readers), called, resamples, reading.mmac_test, margin),
+        method=_method(len(readers), called, resamples, reading.mmac_test, margin)
+        if entries
+        else _intervals(resamples),
         readers=tuple(row(name, sampled) for name, sampled in theirs.items()),
         agreement=agreement(rules, truth.cases, answers, resamples.weights),
         mean=row(f"Mean of {called}", np.mean(list(theirs.values()), axis=0)),

@@ -45,7 +45,9 @@ def _sentences(material: Material) -> Iterator[str]:
         names = some((row.name for row in panel.readers), 10)
         yield f"The panel had {count(len(panel.readers), 'reader')}: {names}."
         yield f"Its cases: {_in_lower_case(panel.coverage)}"
-        yield panel.method
+        # It opens with the intervals, which on the same cases are those already described.
+        same = scored and panel.cases == result.cases
+        yield panel.method.partition(". ")[2] if same else panel.method
     libraries = ", ".join(f"{title} {version(name)}" for name, title in _LIBRARIES.items())
     yield (
         f"The analysis used Snellen {version('snellen')} on Python {platform.python_version()}, "

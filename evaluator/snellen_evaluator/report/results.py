@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from snellen_evaluator.errors import count
 from snellen_evaluator.evaluation import Entry
@@ -59,7 +59,9 @@ def results(material: Material) -> Iterator[Block]:
         )
     titles = rules.catalogue()
     for suffix, group in across(material.featured, ACROSS + 1):
-        detail = [[titles[k].title, *(e.metrics[k] for e in group)] for k in titles if "/" in k]
+        detail: list[list[Any]] = [
+            [titles[k].title, *(e.metrics[k] for e in group)] for k in titles if "/" in k
+        ]
         if detail := [row for row in detail if any(cell.value is not None for cell in row[1:])]:
             columns = [Column("Metric"), *(Column(each.label, "estimate") for each in group)]
             yield Table(

@@ -80,7 +80,7 @@ class Table:
             column.form == "text" and any(len(row[at][1]) > _WRAP_FROM for row in cells)
             for at, column in enumerate(self.columns)
         ]
-        share = (0.2 if len(self.columns) > 6 else 0.36) / max(sum(wraps), 1)
+        share = 0.15 if sum(wraps) > 1 else 0.2 if len(self.columns) > 6 else 0.36
         layout = (
             f">{{\\raggedright\\arraybackslash}}p{{{share:.2f}\\linewidth}}"
             if wrap

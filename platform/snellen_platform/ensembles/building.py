@@ -1,6 +1,7 @@
 """Adds an ensemble to a leaderboard, and takes it off. The page and the API call these."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from django.db import transaction
@@ -71,7 +72,7 @@ def build_by_id(
     if len(members) < len(choice["members"]):
         raise InputError("A member has been deleted meanwhile. Choose again.")
     viewer = Viewer(found.task.challenge, User.objects.get(pk=user), "organiser")
-    chosen = Choice(**choice | {"members": members})
+    chosen = replace(Choice(**choice), members=members)
     return build(viewer, found, chosen, method, weights=dict(weights), name=name).get_absolute_url()
 
 
