@@ -90,9 +90,8 @@ def main() -> None:
             grades[name] = grader(files)
             seconds[name].append((time.perf_counter() - wall, time.process_time() - cpu))
 
-    print(
-        f"{len(files)} photos; {device}, {half_precision(device)}; {torch.get_num_threads()} cores"
-    )
+    threads = torch.get_num_threads()
+    print(f"{len(files)} photos; {device}, {half_precision(device)}; threads: {threads}")
     rates = {}
     for name, times in seconds.items():
         wall, cpu = map(statistics.median, zip(*times, strict=True))

@@ -7,13 +7,13 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from snellen_evaluator.errors import InputError
-from snellen_platform.commands.evaluate import Text, Texts, find_task, parse_labels
+from snellen_platform.commands import options
+from snellen_platform.commands.options import Text, Texts, find_task, parse_labels
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None)
 
 Run = Annotated[Path, Argument(help="The --out of `snellen baseline train`.")]
 Images = Annotated[Path, Option(help="The folder of photos.")]
-Exclude = Annotated[Texts, Option(help="An image to leave out.")]
 
 
 @app.callback()
@@ -29,19 +29,17 @@ def require_extra() -> None:
 
 @app.command()
 def train(
-    truth: Annotated[Path, Option(help="A table, or a folder or zip of masks.")],
+    truth: options.Truth,
     images: Annotated[list[Path], Option(help="A folder of photos.")],
     out: Annotated[Path, Option(help="The run's folder. Repeat the command to resume.")],
-    task: Annotated[
-        Text, Option(help="classification, segmentation, regression, or a task of --challenge.")
-    ] = None,
-    challenge: Annotated[Path | None, Option(help="Take the rules from a challenge.yaml.")] = None,
-    labels: Annotated[Text, Option(help="The scale: 0,1,2 or 0=none,1=mild,2=severe.")] = None,
-    absent_masks: Annotated[Text, Option(help="A missing truth mask is: empty or skip.")] = None,
-    image_column: Annotated[Text, Option(help="The truth's column of image names.")] = None,
-    target_column: Annotated[Text, Option(help="The truth's column of answers.")] = None,
-    table: Annotated[list[Path] | None, Option(help="Patient ids and fields, by image.")] = None,
-    exclude: Exclude = None,
+    task: options.Task = None,
+    challenge: options.Challenge = None,
+    labels: options.Labels = None,
+    absent_masks: options.AbsentMasks = None,
+    image_column: options.ImageColumn = None,
+    target_column: options.TargetColumn = None,
+    table: options.Tables = None,
+    exclude: options.Exclude = None,
     model: Annotated[Text, Option(help="A preset (see `presets`), or any timm model.")] = None,
     backbone: Annotated[Text, Option(help="A timm model to use in the preset.")] = None,
     weights: Annotated[Text, Option(help="Start from a FILE, hf-hub:OWNER/REPO or none.")] = None,
@@ -101,7 +99,7 @@ def predict(
     run: Run,
     images: Images,
     out: Annotated[Path, Option(help="A .csv file, or a .zip for masks.")],
-    exclude: Exclude = None,
+    exclude: options.Exclude = None,
 ) -> None:
     """Write a prediction file for a folder of photos."""
     from snellen_baselines import prediction
