@@ -80,7 +80,7 @@ TINY = Recipe(
     learning_rate=5e-3,
 )
 
-# About ten minutes for 400 photos on two cores. Small lesions need the resolution.
+# A quarter of an hour for 400 photos on two cores. Small lesions need the resolution.
 LAPTOP = Recipe(
     backbone="resnet18.tv_in1k",
     size=448,
