@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from snellen_platform import home
+from snellen_platform.commands.baseline import require_extra
 from snellen_platform.commands.serve import Port, running
 
 if TYPE_CHECKING:
@@ -20,9 +21,14 @@ def demo(
     check: Annotated[
         bool, typer.Option("--check", help="Print the leaderboards and exit.")
     ] = False,
+    baselines: Annotated[
+        bool, typer.Option("--baselines", help="Also train small baselines, and submit them.")
+    ] = False,
     port: Port = 8000,
 ) -> None:
     """Play a complete synthetic challenge, and then serve it."""
+    if baselines:
+        require_extra()
     with ExitStack() as stack:
         # Unless an installation is named, the demo leaves nothing behind.
         throwaway = not (os.environ.get("SNELLEN_HOME") or os.environ.get("DATABASE_URL"))
@@ -36,7 +42,7 @@ def demo(
         address, stopping = stack.enter_context(running("127.0.0.1", 0 if check else port, 1))
         _say("Drawing and importing a synthetic challenge.")
         played = Demo(home.home() / "demo", administrator=throwaway)
-        complete = _play(played, stopping.is_set)
+        complete = _play(played, stopping.is_set, baselines=baselines)
         if check:
             raise typer.Exit(0 if complete else 1)
         print(f"\nThe challenge is at {address}{played.challenge.get_absolute_url()}\n")
@@ -46,7 +52,7 @@ def demo(
         stopping.wait()
 
 
-def _play(played: "Demo", stopped: Callable[[], bool]) -> bool:
+def _play(played: "Demo", stopped: Callable[[], bool], *, baselines: bool) -> bool:
     """Whether every model ran and was scored."""
     from snellen_evaluator.sandbox.engine import EngineUnavailable
     from snellen_platform.submissions.models import Run
@@ -54,6 +60,9 @@ def _play(played: "Demo", stopped: Callable[[], bool]) -> bool:
 
     _say("Fitting the teams' models, and submitting them for validation.")
     played.submit_all()
+    if baselines:
+        _say("Training a baseline for each task.")
+        played.submit_baselines()
     try:
         machine.connect()
     except EngineUnavailable as error:

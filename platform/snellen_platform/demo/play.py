@@ -14,7 +14,7 @@ from snellen_platform.accounts.models import User
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.access import Viewer, viewer_of
 from snellen_platform.challenges.importing import import_challenge, require_unused
-from snellen_platform.challenges.models import Challenge, Membership, Round
+from snellen_platform.challenges.models import Membership, Round
 from snellen_platform.demo import packing
 from snellen_platform.demo.data import write_challenge
 from snellen_platform.demo.ensembles import add_ensembles
@@ -45,7 +45,8 @@ class Demo:
         require_unused(SLUG)
         self.data, self.uploads = folder / "challenge", folder / "submissions"
         self.uploads.mkdir(parents=True, exist_ok=True)
-        self.challenge: Challenge = import_challenge(locate(write_challenge(self.data), folder))
+        self.spec = locate(write_challenge(self.data), folder)
+        self.challenge = import_challenge(self.spec)
         self.passwords: dict[str, str] = {}
         user = self._person("organiser", is_superuser=administrator)
         self.challenge.memberships.create(user=user, role=Membership.Role.ORGANISER)
@@ -76,6 +77,15 @@ class Demo:
                 if name == FILE_TEAM:
                     path = _predict(round, fitted, stem.with_name(f"{stem.name}-predictions"))
                     self.submit(viewer, round, path, f"{MODELS[skill]}, as a file")
+
+    def submit_baselines(self) -> None:
+        from snellen_baselines.training import tiny_bundle
+
+        for slug, task in self.spec.tasks.items():
+            path = self.uploads / f"baseline-{slug}.zip"
+            tiny_bundle(task.rules, task.datasets["train"], path)
+            round = self.organiser.round(slug, "validation")
+            self.submit(self.organiser, round, path, "A tiny network, from scratch")
 
     def submit(self, viewer: Viewer, round: Round, path: Path, name: str) -> None:
         """The file stays, for a visitor to submit too."""
