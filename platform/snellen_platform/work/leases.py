@@ -8,6 +8,8 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from django.db import Error as DatabaseError
@@ -29,7 +31,16 @@ class LeaseLost(Exception):
 
 
 def worker_name(pid: int | None = None) -> str:
-    return f"{socket.gethostname()}:{pid or os.getpid()}"
+    return f"{_place()}:{pid or os.getpid()}"
+
+
+@cache
+def _place() -> str:
+    """Containers on the host's network share its name, and each counts its processes from 1."""
+    namespace = Path("/proc/self/ns/pid")
+    return socket.gethostname() + (
+        f"/{namespace.stat().st_ino % 65536:x}" if namespace.exists() else ""
+    )
 
 
 class Lease(Generic[Row]):
