@@ -107,7 +107,7 @@ class Container:
         # and the run is tried again rather than blamed.
         time.sleep(0.5 if code == KILLED else 0)
         state = self._api.inspect_container(self.name)["State"]
-        if state["OOMKilled"] or code == KILLED:
+        if state["OOMKilled"]:
             raise self.failure(Reason.MEMORY, f"The limit is {self._job.limits.memory_mb:,} MB.")
         raise self.failure(diagnose(str(self.log)), f"Exit code {code}.")
 

@@ -63,6 +63,8 @@ def check(
                 found, source, labels=parse_labels(labels), absent_masks=absent_masks
             )
             spec = TaskSpec.model_construct(rules=rules, patient_fields=MMAC_FIELDS, datasets={})
+        elif labels or absent_masks:
+            raise InputError(f"{challenge} has the rules. Leave out --labels and --absent-masks.")
         else:
             assert challenge
             spec = next(t for t in load_spec(challenge).tasks.values() if t.rules == found)
