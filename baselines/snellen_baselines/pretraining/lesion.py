@@ -35,7 +35,10 @@ def lesion_centres(mask: NDArray[np.bool_], side: int) -> Array:
 
 class LesionContrast(Contrastive):
     title = "Lesion-based contrastive"
-    defaults = RESNET.but(backbone="resnet50", size=512, crop=128, rotate=True)
+    # A patch has so little contrast that stronger changes of colour drown it.
+    defaults = RESNET.but(
+        backbone="resnet50", size=512, crop=128, rotate=True, jitter=0.1, learning_rate=3e-4
+    )
     needs = "masks"
 
     @classmethod
