@@ -1,6 +1,6 @@
 """Grad-CAM (Selvaraju et al. 2020) for convolutional networks and vision transformers."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,13 @@ def explain(runs: Sequence[Path], images: Path, out: Path, only: Sequence[str] =
     chosen = list(dict.fromkeys(map(image_id, only))) or list(files)
     if unknown := [image for image in chosen if image not in files]:
         raise InputError(f"{images} has no image called {some(unknown)}.")
+    sheet = draw_overlays(runs, {image: files[image] for image in chosen}, out)
+    sheet.savefig(out / SHEET_FILE, dpi=150)
+    return out / SHEET_FILE
+
+
+def draw_overlays(runs: Sequence[Path], files: Mapping[str, Path], out: Path) -> Figure:
+    chosen = list(files)
     named = {run.resolve().name: run for run in runs}
     if len(named) < len(runs):
         raise InputError("Overlays are filed under their run's name, so each run needs its own.")
@@ -51,8 +58,7 @@ def explain(runs: Sequence[Path], images: Path, out: Path, only: Sequence[str] =
             if image in rows:
                 caption = f"{name}\n{predictor.design.caption(values)}"
                 rows[image].append((_thumbnail(picture), caption))
-    _sheet(list(rows.values())).savefig(out / SHEET_FILE, dpi=150)
-    return out / SHEET_FILE
+    return _sheet(list(rows.values()))
 
 
 def heat_map(predictor: Predictor, frame: Pixels) -> tuple[Array, Array]:

@@ -38,11 +38,11 @@ def train(
     with join_processes() as processes:
         _check_batch(recipe, processes)
         reporter = Reporter(quiet=quiet or not processes.first)
-        found, truth = _read(rules, data, reporter)
+        found, truth = read_labelled(rules, data, reporter)
         design = design_class(rules.kind).plan(recipe, rules, truth)
         targets = design.targets(truth)
         strata = {image: design.stratum(target) for image, target in targets.items()}
-        held_out = hold_out(strata, _ties(found, truth), recipe.validation_share, recipe.seed)
+        held_out = hold_out(strata, ties_of(found, truth), recipe.validation_share, recipe.seed)
         settings = {
             **recipe.model_dump(mode="json"),
             "rules": rules.model_dump(mode="json"),
@@ -63,8 +63,8 @@ def train(
             f"{len(held_out):,} more are held out, by {unit}."
         )
         photos = (photo for _, photo in read_photos(map(found.files.__getitem__, targets), recipe))
-        rest = data.model_copy(update={"exclude": (*data.exclude, *_others(found, held_out))})
-        validation = Validation(rules, _read(rules, rest, reporter)[1])
+        rest = data.model_copy(update={"exclude": (*data.exclude, *others_than(found, held_out))})
+        validation = Validation(rules, read_labelled(rules, rest, reporter)[1])
         lesson = Lesson(design, dict(zip(targets, photos, strict=True)), learning, validation)
         objective = (
             LinearProbe(lesson, network, reporter) if recipe.frozen else FineTuning(lesson, network)
@@ -92,19 +92,21 @@ def _check_batch(recipe: Recipe, processes: Processes) -> None:
         raise InputError(f"DeepLabV3+ needs a --batch-size of at least {2 * processes.size}.")
 
 
-def _read(rules: Rules[Any], data: DatasetSpec, reporter: Reporter) -> tuple[Survey, Truth[Any]]:
+def read_labelled(
+    rules: Rules[Any], data: DatasetSpec, reporter: Reporter
+) -> tuple[Survey, Truth[Any]]:
     found = survey(rules.kind, "train", rules, data, reporter.track)
     refuse(found.problems)
     assert found.truth
     return found, found.truth
 
 
-def _others(found: Survey, held_out: Collection[str]) -> list[str]:
+def others_than(found: Survey, held_out: Collection[str]) -> list[str]:
     # By file name, since an id may itself end like one.
     return [path.name for image, path in found.files.items() if image not in held_out]
 
 
-def _ties(found: Survey, truth: Truth[Any]) -> Iterator[tuple[str, Hashable]]:
+def ties_of(found: Survey, truth: Truth[Any]) -> Iterator[tuple[str, Hashable]]:
     for position, case in enumerate(truth.cases):
         yield case.image, ("pixels", found.photos[case.image].fingerprint)
         if truth.patients and truth.patients[position]:

@@ -14,6 +14,7 @@ from snellen_platform.commands import (
     export,
     importing,
     operating,
+    research,
     reset_password,
     serve,
 )
@@ -41,6 +42,8 @@ app.command()(operating.doctor)
 app.command()(operating.backup)
 app.command()(operating.restore)
 app.command("reset-password")(reset_password.reset_password)
+baseline.app.command()(research.pretrain)
+baseline.app.command()(research.compare)
 app.add_typer(baseline.app, name="baseline")
 
 

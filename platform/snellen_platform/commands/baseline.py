@@ -55,7 +55,7 @@ def train(
 ) -> None:
     """Train on labelled photos. Settings that are not given come from the preset."""
     from snellen_baselines import training
-    from snellen_baselines.recipes import choose_recipe
+    from snellen_baselines.pretraining.handover import starting_recipe
     from snellen_evaluator.cases import TruthSource
     from snellen_evaluator.challenge.spec import DatasetSpec
     from snellen_evaluator.kinds import infer_rules
@@ -76,7 +76,7 @@ def train(
         target_column=target_column,
         exclude=excluded,
     )
-    recipe = choose_recipe(
+    recipe = starting_recipe(
         rules.kind,
         model,
         backbone=backbone,
