@@ -114,10 +114,12 @@ def _thumbnail(picture: Pixels) -> Array:
 
 def _sheet(rows: Sequence[Sequence[tuple[Array, str]]]) -> Figure:
     figure = Figure(figsize=(2.4 * len(rows[0]), 2.8 * len(rows)), layout="constrained")
+    # A wide sheet is shrunk to fit a page, and its captions with it.
+    size = min(max(9, 1.5 * len(rows[0])), 15)
     grid = figure.subplots(len(rows), len(rows[0]), squeeze=False)
     for line, row in zip(grid, rows, strict=True):
         for axes, (picture, caption) in zip(line, row, strict=True):
             axes.imshow(picture)
-            axes.set_title(caption, fontsize=9, parse_math=False)
+            axes.set_title(caption, fontsize=size, parse_math=False)
             axes.set_axis_off()
     return figure

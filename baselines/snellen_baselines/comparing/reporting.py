@@ -93,7 +93,7 @@ def _results(trained: Trained, result: Evaluation, test: str) -> Table:
     return Table(
         "comparison",
         f"Every model on the {test} test set of {count(result.cases, 'photo')}",
-        f"{INTERVALS} Accuracy is the share of exactly right grades, which Zhang et al.'s is not.",
+        f"{INTERVALS} Accuracy counts exactly right grades. Zhang et al.'s appears not to.",
         [
             Column("Pre-training"),
             Column("Model"),
