@@ -102,5 +102,5 @@ def main(count, kill_every):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--count", type=int, default=200)
-    parser.add_argument("--kill-every", type=float, default=4, help="seconds, on average")
+    parser.add_argument("--kill-every", type=float, default=2, help="seconds, on average")
     main(**vars(parser.parse_args()))

@@ -15,9 +15,11 @@ def missing(what):
 @pytest.fixture(scope="session")
 def engine():
     try:
-        return Engine.connect(owner=f"tests-{secrets.token_hex(4)}")
+        connected = Engine.connect(owner=f"tests-{secrets.token_hex(4)}")
     except EngineUnavailable as error:
         missing(f"{error} scripts/test starts one.")
+    yield connected
+    connected.clear(connected.leftovers(), ())
 
 
 @pytest.fixture(scope="session")

@@ -142,4 +142,4 @@ def _stop(family: list[Child]) -> None:
         agreement.withdraw()
         for child in family:
             sweep.forget(worker_name(child.process.pid), blameless=True)
-        sweep.clear_leftovers(machine.connect())
+        sweep.clear_leftovers(machine.connect(), cached_images=True)

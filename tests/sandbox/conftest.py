@@ -83,5 +83,6 @@ class Sandbox:
 
 @pytest.fixture
 def sandbox(engine, tmp_path):
-    yield Sandbox(engine, tmp_path)
-    assert engine.leftovers() == []
+    own = replace(engine, owner=secrets.token_hex(6))
+    yield Sandbox(own, tmp_path)
+    assert own.leftovers() == []
