@@ -38,7 +38,7 @@ def through_the_platform(address, challenge, task, path):
     )
 
     def shown():
-        row = session.get(url).text.partition(f">{viewer.team}</a>")[2].partition("</tr>")[0]
+        row = session.get(url).text.rpartition(f">{viewer.team}</a>")[2].partition("</tr>")[0]
         return 'class="interval"' in row and "<circle" in row
 
     started = time.perf_counter()

@@ -99,7 +99,8 @@ def test_by_default_debug_is_off_and_the_data_is_private(machine):
     assert "No model can run here yet. No Docker engine answers." in served.log.read_text()
 
 
-def test_behind_https_the_deployment_check_is_clean(machine):
+def test_behind_https_the_deployment_check_is_clean(machine, monkeypatch):
+    monkeypatch.delenv("DJANGO_ALLOW_ASYNC_UNSAFE", raising=False)  # The browser tests set it.
     arguments = ("manage.py", "check", "--deploy", "--fail-level=WARNING")
     assert machine("plain").python(*arguments).returncode == 1
     ended = machine("site", SNELLEN_URL="https://eyes.example.org").python(*arguments)

@@ -1,9 +1,10 @@
 """The one test of `snellen demo --check`, which is slow: keep it to these two plays."""
 
 import re
-import socket
 
 import psycopg
+
+from snellen_platform.work.leases import worker_name
 
 from tests.platform.site import until
 
@@ -24,7 +25,7 @@ def test_the_demo_gives_the_same_leaderboards_on_services_as_embedded(
     services = postgres.environment() | own_redis.environment() | s3.environment()
     web, others = machine("web", **services), [machine(name, **services) for name in "ab"]
     # At once, so all three find an empty database.
-    workers = {f"{socket.gethostname()}:{m.start('worker').process.pid}" for m in others}
+    workers = {worker_name(m.start("worker").process.pid) for m in others}
     with psycopg.connect(services["DATABASE_URL"], autocommit=True) as database:
         assert printed_rows(web.snellen("demo", "--check")) == embedded
         used = database.execute("SELECT DISTINCT worker FROM submissions_part").fetchall()

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from boto3.exceptions import Boto3Error  # type: ignore[import-untyped]
+from boto3.s3.transfer import TransferConfig  # type: ignore[import-untyped]
 from botocore.config import Config  # type: ignore[import-untyped]
 from botocore.exceptions import BotoCoreError, ClientError  # type: ignore[import-untyped]
 from django.core.files import File
@@ -19,6 +20,9 @@ WHOLE_BYTES = 4 << 20
 class BucketStorage(S3Storage, Store):  # type: ignore[misc]
     errors = (OSError, Boto3Error, BotoCoreError, ClientError)
     client_config = Config(connect_timeout=5, retries={"mode": "standard"})
+    # By default boto3 holds twenty parts of 8 MB in memory for each upload.
+    transfer_config = TransferConfig(max_concurrency=2)
+    transfer_config.max_in_memory_upload_chunks = 1
 
     def __str__(self) -> str:
         return f"s3://{self.bucket_name}/{self.location}".rstrip("/")
