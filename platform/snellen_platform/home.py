@@ -1,9 +1,7 @@
 """The data folder, and starting Django on it."""
 
 import fcntl
-import logging
 import os
-import secrets
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
@@ -38,11 +36,15 @@ def kept(name: str, make: Callable[[], str]) -> str:
 
 
 def generated_secret() -> str:
+    import secrets
+
     return kept(SECRET, lambda: secrets.token_urlsafe(50))
 
 
 def start(*, migrate: bool = True) -> None:
     """Make models importable and, for the process that a person started, the tables current."""
+    import logging
+
     import django
     from django.core.exceptions import ImproperlyConfigured
 

@@ -1,5 +1,4 @@
 import sys
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -33,6 +32,8 @@ def check(
     as_json: options.AsJson = False,
 ) -> None:
     """Run a submission in the platform's sandbox and score it, with no server."""
+    import tempfile
+
     from snellen_evaluator.cases import TruthSource
     from snellen_evaluator.challenge.locate import Place
     from snellen_evaluator.challenge.spec import TaskSpec, load_spec

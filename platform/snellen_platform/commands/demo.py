@@ -1,6 +1,5 @@
 import os
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
@@ -27,6 +26,8 @@ def demo(
     port: Port = 8000,
 ) -> None:
     """Play a complete synthetic challenge, and then serve it."""
+    import tempfile
+
     if baselines:
         require_extra()
     with ExitStack() as stack:
