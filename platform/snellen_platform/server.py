@@ -44,6 +44,8 @@ class Child:
         self.process = subprocess.Popen(
             [*_TIED, sys.executable, "-P", "-m", *self.arguments],
             stdin=subprocess.DEVNULL,
+            # Logs go to stderr. This is only Celery announcing that it stops.
+            stdout=subprocess.DEVNULL,
             pass_fds=self.files,
             start_new_session=True,
             env=os.environ | {"SNELLEN_SUPERVISOR": str(os.getpid())},

@@ -18,6 +18,9 @@ from snellen_evaluator.sandbox import entrypoint
 
 Files = Mapping[str, bytes]
 
+# This machine's files go under it, since /tmp, where some may be, is covered in a container.
+_HOST = "host"
+
 # Imports what the entry point will, and lists the files that this took.
 _PROBE = """
 import csv, importlib, io, json, pathlib, sys, zipfile, encodings.cp437, numpy.typing, PIL.Image
@@ -42,7 +45,7 @@ def write_python_image(path: Path, files: Files) -> Path:
     settings = {
         "Entrypoint": ["/python", "-S", "/app/entrypoint.py"],
         "Env": [
-            f"PYTHONHOME={sys.base_prefix}",
+            f"PYTHONHOME=/{_HOST}{sys.base_prefix}",
             f"PYTHONPATH={search_path}",
             "LD_LIBRARY_PATH=/libs",
         ],
@@ -85,9 +88,10 @@ def tar(files: Files) -> bytes:
 @cache
 def _python() -> tuple[bytes, str]:
     modules, search_path = json.loads(subprocess.check_output([sys.executable, "-Ic", _PROBE]))
+    search_path = [f"/{_HOST}{folder}" for folder in search_path]
     binaries = [sys.executable, *(name for name in modules if name.endswith(".so"))]
     linked = subprocess.run(["ldd", *binaries], capture_output=True, text=True).stdout
-    places = {name.lstrip("/"): name for name in modules} | {"python": sys.executable}
+    places = {_HOST + name: name for name in modules} | {"python": sys.executable}
     places |= {f"libs/{name}": at for name, at in re.findall(r"^\s(\S+) => (/.+) \(", linked, re.M)}
     places |= {loader[1:]: loader for loader in re.findall(r"^\s(/\S+) \(", linked, re.M)}
     return tar({place: Path(at).read_bytes() for place, at in places.items()}), ":".join(
