@@ -179,6 +179,8 @@ def _environment(cpus: float, launch: Launch) -> dict[str, str]:
         "HF_HUB_OFFLINE": "1",
         "NO_ALBUMENTATIONS_UPDATE": "1",
         **dict.fromkeys(pools, threads),
+        # Threads that spin while they wait are many times slower beside any other work.
+        "OMP_WAIT_POLICY": "PASSIVE",
         # CUDA images ask for every GPU, which an engine that defaults to NVIDIA's runtime grants.
         **({} if launch.gpu else {"NVIDIA_VISIBLE_DEVICES": "void"}),
     }
