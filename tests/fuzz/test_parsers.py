@@ -177,3 +177,15 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, target):
             crashes.setdefault(repr(error)[:40], (repr(error)[:200], data[:60]))
     assert not crashes, "\n".join(map(str, crashes.values()))
     assert refused
+
+
+@pytest.mark.parametrize("tail", [b"!", b",\0\0\0"])
+def test_a_gif_that_ends_inside_a_second_frames_header_is_refused(tail):
+    with pytest.raises(InputError, match="not a readable mask"):
+        decode_mask(picture("P", "GIF").removesuffix(b";") + tail, "m", (8, 8))
+
+
+def test_a_photo_too_wide_for_opencv_is_refused():
+    wide = saved(lambda file: Image.new("1", (2**20 + 1, 1)).save(file, "TIFF"))
+    with pytest.raises(InputError, match="not a readable image"):
+        decode(wide)

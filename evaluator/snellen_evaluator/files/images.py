@@ -57,11 +57,11 @@ def decode(data: bytes, name: str = "The file") -> "NDArray[np.uint8]":
         with Image.open(io.BytesIO(data)) as header:
             if header.width * header.height > MAX_PIXELS:
                 raise too_large
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, ValueError):
+    except (OSError, ValueError, cv2.error):
         raise unreadable from None
-    pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
     if pixels is None:
         raise unreadable
     return np.asarray(pixels, np.uint8)

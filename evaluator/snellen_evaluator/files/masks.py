@@ -1,6 +1,7 @@
 """One binary mask: from a file or an array, and held in a few hundred bytes."""
 
 import io
+import struct
 import zlib
 from dataclasses import dataclass
 from typing import Any
@@ -55,7 +56,15 @@ def decode_mask(data: bytes, name: str, size: Size | None = None) -> Mask:
             values = np.asarray(image.convert("RGB") if image.mode == "CMYK" else image)
     except Image.DecompressionBombError:
         raise too_large from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
+    except (
+        OSError,
+        ValueError,
+        SyntaxError,
+        EOFError,
+        TypeError,
+        IndexError,
+        struct.error,
+    ) as error:
         raise InputError(f"{name} is not a readable mask. Save it as PNG or TIFF.") from error
     return Mask.of(_foreground(values, name))
 
