@@ -35,7 +35,7 @@ def send_half_and_hang_up(url, headers, data):
         connection.sendall(data[: len(data) // 2])
 
 
-def test_tuspy_resumes_a_cut_upload_while_the_server_hardly_grows(world, serve):
+def test_tuspy_resumes_a_cut_upload_while_the_server_hardly_grows(world, serve, settings):
     site, headers = serve("--web-only"), bearer(world.member)
     data = b"\x1f\x8b" + os.urandom(SIZE - 2)
     (path := world.path("model.tar.gz")).write_bytes(data)
@@ -57,5 +57,5 @@ def test_tuspy_resumes_a_cut_upload_while_the_server_hardly_grows(world, serve):
             time.sleep(0.01)
     assert sending.result()["sha256"] == hashlib.sha256(data).hexdigest()
     assert sending.result()["file_name"] == path.name
-    # Each of the two requests has twice as much.
-    assert max(sizes) - sizes[0] < SIZE / 4
+    # Each of the two requests has half of SIZE. boto3 needs a fixed amount besides.
+    assert max(sizes) - sizes[0] < SIZE / 4 + (40 << 20 if settings.SNELLEN_BUCKET else 0)

@@ -162,7 +162,8 @@ def test_no_outsider_gets_in_unexpected_or_learns_a_secret(world, engine):
             reply, what = walkers[who].ask(route, method, address), f"{who}: {method} {address}"
             leaked = secrets_in(reply, scene.secrets)
             if (who, route.name) == ("reader", "desk_photo"):
-                leaked -= {"a photo"}
+                # Their own study's, which in their random order may be the marked one.
+                leaked -= {"a photo", "hidden images"}
             faults.extend(f"{what} gives away {secret}" for secret in leaked)
             if reply.status_code >= 500 or (reply.refused and reply.writes):
                 faults.append(f"{what} answers {reply.status_code} after {reply.writes}")
