@@ -72,8 +72,8 @@ def _job(lease: leases.Lease[Part], engine: Engine) -> Iterator[Job]:
     on_gpu = bool(engine.gpu and part.gpu != "none" and (is_image or engine.runtime_image))
     pace = Pace(lease, on_gpu=on_gpu)
     # An image tells no progress, so it can be split only by what an earlier run showed.
-    earlier = Entry.objects.filter(run__submission=part.run.submission_id).first()
-    if is_image and earlier and earlier.seconds_per_image:
+    entries = Entry.objects.filter(run__submission=part.run.submission_id)
+    if is_image and (earlier := entries.first()) and earlier.seconds_per_image:
         pace.split(0, earlier.seconds_per_image * version.images.count / version.count)
     try:
         with versions.open_photos(version.images) as photos:
