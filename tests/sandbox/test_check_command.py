@@ -51,3 +51,14 @@ def test_without_an_engine_nothing_runs(check, tmp_path, monkeypatch):
     result = check(bundle, "--task", "regression", "--target-column", "dioptres")
     assert (result.returncode, result.stderr.startswith("No Docker engine answers")) == (2, True)
     assert not (tmp_path / "ran").exists()
+
+
+def test_of_two_tasks_with_the_same_rules_the_named_one_gives_the_patient_fields(check, tmp_path):
+    task = {"kind": "classification", "labels": [0, 1, 2], "datasets": {"test": {}}}
+    tasks = {"blind": task, "told": task | {"patient_fields": ["age"]}}
+    (spec := tmp_path / "two.yaml").write_text(
+        json.dumps({"slug": "a", "title": "A", "tasks": tasks})
+    )
+    bundle = tiny.bundle(tmp_path / "m.zip", tiny.PERFECT["grading"], before="rest[0]['age']")
+    options = ("--challenge", spec, "--task", "told", "--target-column", "grade", "--json")
+    assert score(check(bundle, *options)) == 1

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from snellen_evaluator.errors import InputError
 from snellen_platform.commands import options
 from snellen_platform.commands.evaluate import show
-from snellen_platform.commands.options import find_task, parse_labels
+from snellen_platform.commands.options import declared_task, find_task, parse_labels
 
 if TYPE_CHECKING:
     from snellen_evaluator.sandbox.forms import Form
@@ -36,7 +36,7 @@ def check(
 
     from snellen_evaluator.cases import TruthSource
     from snellen_evaluator.challenge.locate import Place
-    from snellen_evaluator.challenge.spec import TaskSpec, load_spec
+    from snellen_evaluator.challenge.spec import TaskSpec
     from snellen_evaluator.evaluation import evaluate_answers
     from snellen_evaluator.files.images import find_images
     from snellen_evaluator.kinds import infer_rules
@@ -46,7 +46,8 @@ def check(
     for path in (submission, images):
         if not path.exists():
             raise InputError(f"There is no {path}.")
-    form, found = form_of(submission), find_task(task, challenge)
+    form = form_of(submission)
+    found = declared_task(task, challenge) if challenge else find_task(task, None)
     with tempfile.TemporaryDirectory(prefix="snellen-check-") as folder:
         scratch = Path(folder)
         files = find_images([Place(Path(), scratch).unpacked(images)], exclude or ())
@@ -67,8 +68,8 @@ def check(
         elif labels or absent_masks:
             raise InputError(f"{challenge} has the rules. Leave out --labels and --absent-masks.")
         else:
-            assert challenge
-            spec = next(t for t in load_spec(challenge).tasks.values() if t.rules == found)
+            assert isinstance(found, TaskSpec)
+            spec = found
         rules, known = spec.rules, spec.rules.read_truth(source)
         if form == Form.PREDICTIONS:
             answers = rules.read(submission, known.cases, like=source)

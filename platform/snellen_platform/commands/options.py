@@ -8,6 +8,7 @@ from typer import Option
 from snellen_evaluator.errors import InputError
 
 if TYPE_CHECKING:
+    from snellen_evaluator.challenge.spec import TaskSpec
     from snellen_evaluator.kinds.rules import Rules
 
 Text = str | None
@@ -35,10 +36,16 @@ def find_task(task: str | None, challenge: Path | None) -> "str | Rules[Any]":
         if not task:
             raise InputError("Give --task: classification, segmentation or regression.")
         return task
+    return declared_task(task, challenge).rules
+
+
+def declared_task(task: str | None, challenge: Path) -> "TaskSpec":
+    """The task of a challenge.yaml that has this name, or is the only one of this kind."""
     from snellen_evaluator.challenge.spec import load_spec
 
-    tasks = {slug: spec.rules for slug, spec in load_spec(challenge).tasks.items()}
-    matches = [task] if task in tasks else [s for s in tasks if task in (None, tasks[s].kind)]
+    tasks = load_spec(challenge).tasks
+    of_kind = [slug for slug, spec in tasks.items() if task in (None, spec.rules.kind)]
+    matches = [task] if task in tasks else of_kind
     if len(matches) != 1:
         raise InputError(f"Give --task one of the tasks of {challenge}: {', '.join(tasks)}.")
     return tasks[matches[0]]
