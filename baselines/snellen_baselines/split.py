@@ -13,7 +13,7 @@ def hold_out(
 ) -> set[str]:
     """About `share` of the images, spread evenly over the strata.
 
-    Images tied to one thing, such as a patient or the same pixels, stay on one side.
+    Images tied to one thing, such as a patient, stay on one side.
     """
     linked = DisjointSet(sorted(strata))
     first: dict[Hashable, str] = {}

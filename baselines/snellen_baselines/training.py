@@ -26,6 +26,8 @@ from snellen_evaluator.cases import Truth
 from snellen_evaluator.challenge.spec import DatasetSpec
 from snellen_evaluator.challenge.survey import Survey, survey
 from snellen_evaluator.errors import InputError, count, refuse, some
+from snellen_evaluator.files.lookalikes import copies
+from snellen_evaluator.files.photos import sketches
 from snellen_evaluator.kinds.rules import Rules
 
 
@@ -107,10 +109,13 @@ def others_than(found: Survey, held_out: Collection[str]) -> list[str]:
 
 
 def ties_of(found: Survey, truth: Truth[Any]) -> Iterator[tuple[str, Hashable]]:
-    for position, case in enumerate(truth.cases):
-        yield case.image, ("pixels", found.photos[case.image].fingerprint)
-        if truth.patients and truth.patients[position]:
-            yield case.image, ("patient", truth.patients[position])
+    """What must stay on one side of a split: a patient's photos, and the copies of a photo."""
+    own = sketches(found.labelled_photos)
+    for image, twins in copies(own, own).items():
+        yield from ((image, ("photo", twin)) for twin in twins)
+    for case, patient in zip(truth.cases, truth.patients or (), strict=False):
+        if patient:
+            yield case.image, ("patient", patient)
 
 
 def _digest(rules: Rules[Any], found: Survey, truth: Truth[Any], held_out: Collection[str]) -> str:

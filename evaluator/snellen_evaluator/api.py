@@ -12,7 +12,7 @@ from snellen_evaluator.ensembles.methods import WEIGHTED
 from snellen_evaluator.ensembles.recipes import Recipe
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.evaluation import Evaluation, evaluate_agreement, evaluate_answers
-from snellen_evaluator.files.images import decode, find_images
+from snellen_evaluator.files.images import find_images
 from snellen_evaluator.files.mask_cases import AbsentMasks
 from snellen_evaluator.inputs import Data, Location
 from snellen_evaluator.kinds.rules import Rules
@@ -140,7 +140,11 @@ def _named(given: Several) -> Mapping[str, Data]:
 
 
 def _sizes(files: Mapping[str, Path]) -> dict[str, Size] | None:
-    return {i: decode(path.read_bytes(), path.name).shape[:2] for i, path in files.items()} or None
+    if not files:
+        return None
+    from snellen_evaluator.files.photos import readable
+
+    return {image: photo.size for image, photo in readable(files).items()}
 
 
 def _load(

@@ -1,6 +1,6 @@
 """What a dataset asks, and the right answers."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Generic, TypeVar
@@ -32,6 +32,11 @@ class Truth(Generic[Answers]):
     @property
     def patients(self) -> tuple[str, ...] | None:
         return next((self.columns[name] for name in PATIENT_COLUMNS if name in self.columns), None)
+
+    def only(self, rows: Sequence[int], answers: Answers) -> "Truth[Answers]":
+        """The cases of these rows, with `answers` to them."""
+        columns = {name: tuple(cells[row] for row in rows) for name, cells in self.columns.items()}
+        return Truth(tuple(self.cases[row] for row in rows), answers, columns)
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from snellen_evaluator.challenge.locate import locate
 from snellen_evaluator.errors import InputError
 from snellen_platform.challenges import importing, versions
 from snellen_platform.challenges.models import Challenge, Dataset, ImageSet
+from snellen_platform.demo import fundus
 
 from tests import tiny
 from tests.platform.site import snellen
@@ -232,3 +233,29 @@ def test_the_command_shows_progress_and_exits_2_on_bad_input(folder, tmp_path, m
         archive.writestr("notes.txt", "")
     result = snellen("import", tmp_path / "other.zip")
     assert (result.returncode, "neither a challenge.yaml nor" in result.stderr) == (2, True)
+
+
+def with_a_copy_saved_again(folder):
+    rng = np.random.default_rng(0)
+    for path in sorted(folder.glob("*/*.png")):
+        tiny.save(path, fundus.draw(fundus.patient_eyes(rng)[0], rng)[0])
+    smaller = cv2.resize(cv2.imread(str(folder / "test/test_007.png")), (200, 200))
+    (folder / "train/train_000.png").unlink()
+    cv2.imwrite(str(folder / "train/train_000.jpg"), cv2.convertScaleAbs(smaller, alpha=1.1))
+    spec = yaml.safe_load((folder / "challenge.yaml").read_text())
+    spec["tasks"] = {"grading": spec["tasks"]["grading"]}
+    (folder / "challenge.yaml").write_text(yaml.safe_dump(spec, sort_keys=False))
+
+
+def test_a_hidden_photo_is_found_in_a_public_set_though_it_was_saved_again(folder):
+    with_a_copy_saved_again(folder)
+    message = refusal(folder)
+    assert "1 image resized or saved again from those in tasks.grading.datasets.test" in message
+    assert "train_000 is its test_007" in message
+    assert 'exclude: ["train_000"]' in message
+    edit(
+        folder / "challenge.yaml",
+        "access: public",
+        "access: public\n        allow_lookalikes: true",
+    )
+    assert load(folder).tasks.get().datasets.get(slug="train").truth.count == 10

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from snellen_baselines.comparing.twins import Lookalikes
 from snellen_baselines.progress import Reporter
 from snellen_baselines.split import hold_out
 from snellen_baselines.training import others_than, read_labelled, ties_of
@@ -13,6 +12,8 @@ from snellen_evaluator.cases import Truth
 from snellen_evaluator.challenge.spec import DatasetSpec
 from snellen_evaluator.challenge.survey import Survey
 from snellen_evaluator.errors import InputError, count, some
+from snellen_evaluator.files.lookalikes import copies
+from snellen_evaluator.files.photos import Photo, readable, sketches
 from snellen_evaluator.kinds.rules import Rules
 
 
@@ -33,11 +34,7 @@ class Labelled:
 
     def only(self, rules: Rules[Any], images: Set[str]) -> "Labelled":
         rows = [at for at, case in enumerate(self.truth.cases) if case.image in images]
-        truth = Truth(
-            tuple(self.truth.cases[at] for at in rows),
-            rules.take(self.truth.answers, rows),
-            {name: tuple(cells[at] for at in rows) for name, cells in self.truth.columns.items()},
-        )
+        truth = self.truth.only(rows, rules.take(self.truth.answers, rows))
         exclude = (*self.spec.exclude, *others_than(self.found, images))
         return Labelled(self.spec.model_copy(update={"exclude": exclude}), truth, self.found)
 
@@ -52,8 +49,8 @@ class Sets:
             raise InputError("--internal-share must lie between 0 and 1.")
         # What was left out, and why.
         self.notes: list[str] = []
-        self.guards = {"external": Lookalikes(outside.files)}
-        kept = self.unseen(whole.files, "the development set")
+        self.tests = {"external": outside}
+        kept = self._unseen(whole.found.labelled_photos, "the development set")
         if not kept:
             raise InputError("Every photo is in the external test set too. It must be another set.")
         patients = set(whole.truth.patients or ()) - {""}
@@ -64,29 +61,24 @@ class Sets:
                 "are optimistic."
             )
 
-        alike = Lookalikes(kept)
-        copies = [
-            (image, ("looks like", twin))
-            for image, small in zip(kept, alike.thumbnails, strict=True)
-            for twin in alike.like(small)
-        ]
         ties = [tie for tie in ties_of(whole.found, whole.truth) if tie[0] in kept]
         grades = dict(zip(whole.files, whole.truth.answers.labels, strict=True))
-        inside = hold_out({image: grades[image] for image in kept}, ties + copies, share, seed)
+        inside = hold_out({image: grades[image] for image in kept}, ties, share, seed)
         self.training = whole.only(rules, kept.keys() - inside)
-        internal = whole.only(rules, inside)
-        self.tests = {"internal": internal, "external": outside}
-        self.guards["internal"] = Lookalikes(internal.files)
+        self.tests = {"internal": whole.only(rules, inside), "external": outside}
 
     def unseen(self, files: Mapping[str, Path], whose: str) -> dict[str, Path]:
         """`files`, less the copies of test photos."""
-        kept = dict(files)
-        for name, guard in self.guards.items():
-            if copies := guard.among(kept):
-                pairs = some((f"{image} is its {twin}" for image, twin in copies.items()), 3)
+        return {image: files[image] for image in self._unseen(readable(files), whose)}
+
+    def _unseen(self, photos: Mapping[str, Photo], whose: str) -> dict[str, bytes]:
+        kept = sketches(photos)
+        for name, test in reversed(self.tests.items()):
+            if found := copies(kept, {i: test.found.photos[i].sketch for i in test.files}):
+                pairs = some((f"{image} is its {twins[0]}" for image, twins in found.items()), 3)
                 self.notes.append(
                     f"Left out of {whose}, as also in the {name} test set: "
-                    f"{count(len(copies), 'photo')} ({pairs})."
+                    f"{count(len(found), 'photo')} ({pairs})."
                 )
-                kept = {image: path for image, path in kept.items() if image not in copies}
+                kept = {image: own for image, own in kept.items() if image not in found}
         return kept

@@ -19,6 +19,7 @@ from pydantic import (
     model_validator,
 )
 
+from snellen_evaluator.cases import Size, TruthSource
 from snellen_evaluator.challenge.document import merged, read_yaml
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.files.tables import column_name
@@ -81,6 +82,8 @@ class DatasetSpec(_Strict):
     image_column: str | None = None
     target_column: str | None = None
     exclude: Words = ()
+    # For pictures that are much alike by nature. The very same pixels are still refused.
+    allow_lookalikes: bool = False
     # Found in the MMAC download, so there is no challenge.yaml in which to settle its problems.
     discovered: bool = False
 
@@ -88,6 +91,11 @@ class DatasetSpec(_Strict):
     def paths(self) -> list[Path]:
         truth = self.truth.values() if isinstance(self.truth, dict) else [self.truth]
         return [*self.images, *filter(None, truth), *self.tables]
+
+    def source(self, images: Mapping[str, Size] | None = None) -> TruthSource:
+        assert self.truth
+        columns = (self.image_column, self.target_column)
+        return TruthSource(self.truth, self.tables, *columns, frozenset(self.exclude), images)
 
     @model_validator(mode="after")
     def _both_or_neither(self) -> Self:

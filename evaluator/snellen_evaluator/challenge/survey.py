@@ -1,33 +1,19 @@
 """Checks a dataset whole, so that an organiser sees every problem at once."""
 
-import hashlib
 import json
-import os
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from snellen_evaluator.cases import Size, Truth, TruthSource
+from snellen_evaluator.cases import Size, Truth
 from snellen_evaluator.challenge.spec import Access, DatasetSpec
 from snellen_evaluator.errors import InputError, Problem, count, some
-from snellen_evaluator.files.images import decode, image_id, list_images
+from snellen_evaluator.files.images import image_id, list_images
+from snellen_evaluator.files.lookalikes import copies
+from snellen_evaluator.files.photos import Photo, look_at, sketches
 from snellen_evaluator.kinds.rules import Rules
-
-# Wraps a slow loop, as `rich.progress.track` does: the items, a description and their number.
-Track = Callable[[Iterable[Any], str, int], Iterable[Any]]
-
-
-def untracked(items: Iterable[Any], description: str, total: int) -> Iterable[Any]:
-    return items
-
-
-@dataclass(frozen=True)
-class Photo:
-    size: Size
-    # Of the decoded pixels, so that a copy in another format is recognised.
-    fingerprint: str
+from snellen_evaluator.progress import Track, untracked
 
 
 @dataclass(frozen=True)
@@ -42,10 +28,15 @@ class Survey:
     problems: Sequence[Problem] = ()
     excluded: Sequence[str] = ()
     discovered: bool = False
+    allow_lookalikes: bool = False
 
     @property
     def labelled(self) -> set[str]:
         return {case.image for case in self.truth.cases} if self.truth else set()
+
+    @property
+    def labelled_photos(self) -> dict[str, Photo]:
+        return {image: self.photos[image] for image in sorted(self.labelled & self.photos.keys())}
 
     def __str__(self) -> str:
         return f"tasks.{self.task}.datasets.{self.name}"
@@ -55,7 +46,6 @@ def survey(
     task: str, name: str, rules: Rules[Any], spec: DatasetSpec, track: Track = untracked
 ) -> Survey:
     """`spec`'s paths are absolute, and its images are folders."""
-    assert spec.truth
     files: dict[str, Path] = {}
     photos: dict[str, Photo] = {}
     problems: list[Problem] = []
@@ -70,37 +60,14 @@ def survey(
         if unreadable := tuple(image for image in files if image not in photos):
             problems.append(_about(unreadable, "image", "unreadable"))
         sizes = {image: photo.size for image, photo in photos.items()}
-        truth, faults = rules.survey_truth(
-            TruthSource(
-                spec.truth,
-                tables=spec.tables,
-                image_column=spec.image_column,
-                target_column=spec.target_column,
-                exclude=frozenset(spec.exclude),
-                images=sizes,
-            )
-        )
+        truth, faults = rules.survey_truth(spec.source(sizes))
         problems += [*faults, *mismatches(truth, files.keys(), sizes)]
         if not truth.cases and not problems:
             problems.append(Problem("It has no cases."))
     except InputError as error:
         problems.append(Problem(str(error)))
-    return Survey(
-        task, name, spec.access, truth, photos, files, problems, spec.exclude, spec.discovered
-    )
-
-
-def look_at(files: Mapping[str, Path], description: str, track: Track) -> dict[str, Photo]:
-    def look(path: Path) -> Photo | None:
-        try:
-            pixels = decode(path.read_bytes())
-        except (InputError, OSError):
-            return None
-        return Photo((pixels.shape[0], pixels.shape[1]), hashlib.sha256(pixels.data).hexdigest())
-
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        looks = track(pool.map(look, files.values()), description, len(files))
-        return {image: photo for image, photo in zip(files, looks, strict=True) if photo}
+    declared = (spec.exclude, spec.discovered, spec.allow_lookalikes)
+    return Survey(task, name, spec.access, truth, photos, files, problems, *declared)
 
 
 def mismatches(
@@ -187,24 +154,29 @@ def _overlaps(shown: Survey, withheld: Survey) -> Iterator[Problem]:
     if order.index(shown.access) >= order.index(withheld.access):
         return
     if same_task or withheld.access == Access.HIDDEN:
-        secret = {
-            withheld.photos[image].fingerprint: image
-            for image in sorted(withheld.labelled & withheld.photos.keys())
-        }
-        twins = {
-            image: secret[shown.photos[image].fingerprint]
-            for image in sorted(shown.labelled & shown.photos.keys())
-            if shown.photos[image].fingerprint in secret
-        }
-        if twins:
-            pairs = some(f"{image} is its {twin}" for image, twin in twins.items())
-            message = (
-                f"{count(len(twins), 'image')} with the same pixels as in {withheld}: {pairs}."
-            )
-            yield Problem(message, tuple(twins))
+        yield from _copies(shown, withheld)
     if same_task and shown.truth and withheld.truth and shown.truth.patients:
         both = set(shown.truth.patients) & set(withheld.truth.patients or ()) - {""}
         pairs_of = zip(shown.truth.cases, shown.truth.patients, strict=True)
         if images := tuple(case.image for case, patient in pairs_of if patient in both):
             message = f"{count(len(both), 'patient')} also in {withheld}: {some(sorted(both))}."
             yield Problem(message, images)
+
+
+def _copies(shown: Survey, withheld: Survey) -> Iterator[Problem]:
+    def problem(twins: Mapping[str, str], fault: str, remedy: str = "") -> Problem:
+        pairs = some(f"{image} is its {twin}" for image, twin in twins.items())
+        message = f"{count(len(twins), 'image')} {fault} in {withheld}: {pairs}.{remedy}"
+        return Problem(message, tuple(twins))
+
+    ours, theirs = shown.labelled_photos, withheld.labelled_photos
+    secret = {photo.fingerprint: image for image, photo in theirs.items()}
+    same = {image: secret[p.fingerprint] for image, p in ours.items() if p.fingerprint in secret}
+    if same:
+        yield problem(same, "with the same pixels as")
+    if shown.allow_lookalikes or withheld.allow_lookalikes:
+        return
+    found = copies(sketches(ours), sketches(theirs))
+    if alike := {image: twins[0] for image, twins in found.items() if image not in same}:
+        remedy = " If these are different photos after all, allow lookalikes."
+        yield problem(alike, "resized or saved again from those", remedy)

@@ -90,7 +90,7 @@ def compare_with_readers(
         check_margin(margin)
     rows, coverage = _choose_cases(truth.cases, reads, shared_cases)
     if len(rows) < len(truth.cases):
-        truth = _part(rules, truth, rows)
+        truth = truth.only(rows, rules.take(truth.answers, rows))
         resamples = Resamples(truth, count=resamples.count, seed=resamples.seed)
         entries, tallied = (
             {name: {k: v[rows] for k, v in stats.items()} for name, stats in each.items()}
@@ -204,12 +204,6 @@ def _aligned(
         name: each.answers if each.cases == cases else rules.gather([each], cases)
         for name, each in reads.items()
     }
-
-
-def _part(rules: Rules[Any], truth: Truth[Any], rows: Sequence[int]) -> Truth[Any]:
-    cases = tuple(truth.cases[row] for row in rows)
-    columns = {name: tuple(cells[row] for row in rows) for name, cells in truth.columns.items()}
-    return Truth(cases, rules.gather([(truth.cases, truth.answers)], cases), columns)
 
 
 def _intervals(drawn: Resamples) -> str:

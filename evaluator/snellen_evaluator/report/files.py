@@ -3,17 +3,17 @@
 import base64
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
 from snellen_evaluator.errors import InputError, printable
 from snellen_evaluator.figures import Plot, render
+from snellen_evaluator.progress import Track, untracked
 from snellen_evaluator.report import comparisons, results
 from snellen_evaluator.report.characteristics import characteristics
 from snellen_evaluator.report.material import Block, Material, Panels
@@ -23,8 +23,6 @@ from snellen_evaluator.report.tables import SYNTHETIC, Table
 PAGE = "report.html"
 # The files that the last report in a folder wrote, so that the next leaves none of them behind.
 LISTING = "contents.txt"
-
-Track = Callable[[Iterable[Any], str, int], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ def parts(block: Block) -> list[tuple[str, Plot]]:
     return [("", block)] if isinstance(block, Plot) else []
 
 
-def report_files(material: Material, track: Track | None = None) -> dict[str, bytes]:
+def report_files(material: Material, track: Track = untracked) -> dict[str, bytes]:
     """Each file's content, by its path within the report."""
     from snellen_evaluator.figures.style import headed
 
@@ -67,7 +65,7 @@ def report_files(material: Material, track: Track | None = None) -> dict[str, by
         made[f"tables/{table.key}.csv"] = table.csv(synthetic=synthetic)
         made[f"tables/{table.key}.tex"] = table.latex(synthetic=synthetic)
     plots, drawn = [part for block in blocks for part in parts(block)], {}
-    for heading, plot in track(plots, "Drawing figures", len(plots)) if track else plots:
+    for heading, plot in track(plots, "Drawing figures", len(plots)):
         figure = headed(plot.draw(), heading, SYNTHETIC * synthetic)
         stem = "figures/" + re.sub(r"[^a-z0-9]+", "-", plot.key.lower())[:60].strip("-")
         made[f"{stem}.svg"] = svg = render(figure, "svg")

@@ -9,8 +9,9 @@ from typing import Any
 
 from snellen_evaluator.cases import Truth
 from snellen_evaluator.challenge.spec import TaskSpec
-from snellen_evaluator.challenge.survey import look_at, mismatches, untracked
-from snellen_evaluator.errors import InputError, refuse, some
+from snellen_evaluator.challenge.survey import mismatches
+from snellen_evaluator.errors import refuse
+from snellen_evaluator.files.photos import readable
 from snellen_evaluator.sandbox.cache import Cache
 from snellen_evaluator.sandbox.engine import Engine
 from snellen_evaluator.sandbox.job import Job, questions
@@ -20,10 +21,7 @@ MMAC_FIELDS = ("age", "sex", "height", "weight")
 
 
 def local_photos(files: Mapping[str, Path]) -> Photos:
-    photos = look_at(files, "", untracked)
-    if unreadable := [str(path) for image, path in files.items() if image not in photos]:
-        raise InputError(f"These are not readable images: {some(unreadable)}.")
-    sizes = {image: photo.size for image, photo in photos.items()}
+    sizes = {image: photo.size for image, photo in readable(files).items()}
     # A fixed order makes a check repeatable, and there is nothing to hide.
     return Photos("", "local", sizes, lambda image: files[image].read_bytes())
 

@@ -7,8 +7,9 @@ from django.db import transaction
 from pydantic import TypeAdapter, ValidationError
 
 from snellen_evaluator.challenge.spec import ChallengeSpec, PhaseSpec, Role, Slug, explain
-from snellen_evaluator.challenge.survey import Track, require_sound, survey, untracked
+from snellen_evaluator.challenge.survey import require_sound, survey
 from snellen_evaluator.errors import InputError
+from snellen_evaluator.progress import Track, untracked
 from snellen_evaluator.sandbox.exposure import exposed
 from snellen_platform.accounts.models import User
 from snellen_platform.challenges import versions

@@ -1,5 +1,6 @@
 """Writes a dataset's immutable versions, and reads them back."""
 
+import base64
 import hashlib
 import json
 import shutil
@@ -13,9 +14,11 @@ from pathlib import Path
 from typing import Any
 
 from snellen_evaluator.cases import Case, Truth
-from snellen_evaluator.challenge.survey import Photo, Survey, Track
+from snellen_evaluator.challenge.survey import Survey
+from snellen_evaluator.files.photos import Photo
 from snellen_evaluator.kinds import parse_rules
 from snellen_evaluator.kinds.rules import Rules
+from snellen_evaluator.progress import Track
 from snellen_evaluator.sandbox.photos import Photos
 from snellen_platform.challenges.models import Dataset, ImageSet, TruthVersion
 from snellen_platform.work import blobs
@@ -34,7 +37,10 @@ def store_images(survey: Survey, track: Track) -> ImageSet:
                 with survey.files[image].open("rb") as source, archive.open(entry, "w") as target:
                     shutil.copyfileobj(source, target, 1 << 20)
 
-    index = {image: {"file": name, **vars(survey.photos[image])} for image, name in names.items()}
+    def described(photo: Photo) -> dict[str, Any]:
+        return vars(photo) | {"sketch": base64.b64encode(photo.sketch).decode()}
+
+    index = {image: {"file": n, **described(survey.photos[image])} for image, n in names.items()}
     return ImageSet(archive=blobs.put_written(write), index=_put_json(index), count=len(names))
 
 
@@ -100,7 +106,7 @@ def cases_of(digest: str) -> Truth[Any]:
 
 def photo_index(images: ImageSet) -> dict[str, Photo]:
     return {
-        image: Photo((entry["size"][0], entry["size"][1]), entry["fingerprint"])
+        image: Photo(tuple(entry["size"]), entry["fingerprint"], base64.b64decode(entry["sketch"]))
         for image, entry in _index(images.index).items()
     }
 

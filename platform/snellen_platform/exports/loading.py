@@ -11,9 +11,9 @@ from typing import Any
 from django.core.exceptions import ValidationError
 from django.db import DataError, IntegrityError, models, transaction
 
-from snellen_evaluator.challenge.survey import Track, untracked
 from snellen_evaluator.errors import InputError, printable, some
 from snellen_evaluator.files.archives import Archive
+from snellen_evaluator.progress import Track, untracked
 from snellen_platform.accounts.models import User
 from snellen_platform.challenges.importing import require_unused
 from snellen_platform.challenges.models import Challenge

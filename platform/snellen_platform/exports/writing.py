@@ -10,7 +10,7 @@ from typing import Any
 from django.db import connection, models, transaction
 from django.urls import reverse
 
-from snellen_evaluator.challenge.survey import Track, untracked
+from snellen_evaluator.progress import Track, untracked
 from snellen_platform.accounts.models import User
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Challenge

@@ -24,8 +24,8 @@ from django.db.models import Model
 from django.utils import timezone
 from pydantic import BaseModel, ValidationError
 
-from snellen_evaluator.challenge.survey import Track, untracked
 from snellen_evaluator.errors import InputError, count, some
+from snellen_evaluator.progress import Track, untracked
 from snellen_platform import home
 from snellen_platform.operations.agreement import key_fingerprint
 from snellen_platform.operations.collection import COLLECTION, awaited

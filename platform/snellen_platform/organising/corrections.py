@@ -2,7 +2,6 @@
 
 import csv
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -180,6 +179,4 @@ def apply_truth(
 
 def _narrowed(old: Truth[Any], cases: Sequence[Case], answers: Any) -> Truth[Any]:
     kept = set(cases)
-    rows = [row for row, case in enumerate(old.cases) if case in kept]
-    columns = {name: tuple(cells[row] for row in rows) for name, cells in old.columns.items()}
-    return replace(old, cases=tuple(cases), answers=answers, columns=columns)
+    return old.only([row for row, case in enumerate(old.cases) if case in kept], answers)

@@ -33,6 +33,7 @@ def upload_dataset(
     image_column: str = "",
     target_column: str = "",
     exclude: Sequence[str] = (),
+    allow_lookalikes: bool = False,
 ) -> Chore:
     """Check in the background, and then put the data in force.
 
@@ -52,6 +53,7 @@ def upload_dataset(
         "image_column": image_column or None,
         "target_column": target_column or None,
         "exclude": list(exclude),
+        "allow_lookalikes": allow_lookalikes,
     }
     with transaction.atomic():
         Dataset.objects.select_for_update().get(pk=dataset.pk)

@@ -16,7 +16,7 @@ class ImageSet(models.Model):
 
     # A zip of the files as they came. Equal images give an equal zip, so this is the content hash.
     archive = BlobField(unique=True)
-    # JSON: each image's file name, size and fingerprint.
+    # JSON: each image's file name, size, fingerprint and sketch.
     index = BlobField()
     count = models.PositiveIntegerField()
     # Shuffles and renames the images that a model sees.

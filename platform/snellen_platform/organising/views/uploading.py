@@ -47,6 +47,9 @@ class DatasetForm(ColumnsForm):
         help_text="Optional: patient ids, age, sex and so on, if the truth does not have them.",
     )
     exclude = ImagesField()
+    allow_lookalikes = forms.BooleanField(
+        label="Allow lookalikes of other datasets' images, if these are not copies", required=False
+    )
 
     field_order = ["images", "truth", "table"]
 
