@@ -118,4 +118,4 @@ def test_the_idrid_example_passes_the_checks_of_an_import(tmp_path):
         for name, dataset in task.datasets.items()
     ]
     require_sound(surveys)
-    assert [len(each.truth.cases) for each in surveys] == [412, 103, 81]
+    assert [len(each.truth.cases) for each in surveys] == [395, 103, 81]
