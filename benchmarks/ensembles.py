@@ -19,7 +19,8 @@ from snellen_evaluator.kinds.classification import Classification
 from snellen_evaluator.kinds.segmentation import Segmentation
 from snellen_evaluator.readers.panel import compare_with_readers
 from snellen_evaluator.readers.reading import Reads
-from snellen_evaluator.scoring import Resamples, score
+from snellen_evaluator.resampling import Resamples
+from snellen_evaluator.scoring import score
 
 CASES, PATIENTS, MEMBERS, READERS, SIDE, TARGET = 915, 475, 7, 5, 800, 10
 GRADING = Classification(labels=range(5))

@@ -13,7 +13,8 @@ from snellen_evaluator.kinds.classification import Classification, Grades
 from snellen_evaluator.readers.panel import compare_with_readers
 from snellen_evaluator.readers.reading import Reads
 from snellen_evaluator.readers.verdicts import against_readers
-from snellen_evaluator.scoring import Resamples, score
+from snellen_evaluator.resampling import Resamples
+from snellen_evaluator.scoring import score
 
 CASES, READERS, ENTRIES = 915, 5, 7
 RULES = Classification(labels=range(5))

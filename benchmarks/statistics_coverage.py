@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from snellen_evaluator.cases import Case, Truth
 from snellen_evaluator.kinds import parse_rules
 from snellen_evaluator.kinds.rules import CaseStats, Rules
-from snellen_evaluator.resampling import Weights
-from snellen_evaluator.scoring import Resamples, sample, score
+from snellen_evaluator.resampling import Resamples, Weights
+from snellen_evaluator.scoring import sample, score
 
 # MMAC's test set: 440 patients with two eyes and 35 with one.
 PATIENT = np.sort(np.concatenate([np.arange(475), np.arange(440)]))

@@ -22,7 +22,8 @@ from snellen_evaluator.kinds import parse_rules
 from snellen_evaluator.kinds.classification import Grades
 from snellen_evaluator.metrics.overlap import overlap
 from snellen_evaluator.ranking import standings
-from snellen_evaluator.scoring import Resamples, Scores, score
+from snellen_evaluator.resampling import Resamples
+from snellen_evaluator.scoring import Scores, score
 
 KEYS = ("qwk", "f1", "sensitivity", "specificity", "auroc")
 RULES = parse_rules({"kind": "classification", "labels": [0, 1, 2, 3, 4]})

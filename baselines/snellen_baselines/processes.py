@@ -10,6 +10,7 @@ from torch import Tensor, distributed, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from snellen_baselines.portable.hardware import best_device
+from snellen_evaluator.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,11 @@ class Processes:
     def first(self) -> bool:
         """Whether this is the process that validates, prints and writes."""
         return self.rank == 0
+
+    def share(self, batch_size: int) -> int:
+        if batch_size % self.size:
+            raise InputError(f"--batch-size must be a multiple of the {self.size} processes.")
+        return batch_size // self.size
 
     def replicate(self, module: nn.Module) -> nn.Module:
         return module if self.size == 1 else DistributedDataParallel(module)

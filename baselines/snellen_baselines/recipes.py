@@ -5,12 +5,11 @@ from typing import Any
 import timm
 from pydantic import ValidationError
 
-from snellen_baselines.portable.design import Design, design_class
+from snellen_baselines.portable.design import Design, design_class, designed_kinds
 from snellen_baselines.portable.pooled import Pooled
 from snellen_baselines.portable.recipe import Recipe
 from snellen_evaluator.challenge.spec import explain
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.kinds import KINDS
 
 # A head alone takes milliseconds an epoch, and bears a higher rate than a pre-trained network.
 FROZEN = {
@@ -24,8 +23,8 @@ FROZEN = {
 
 def choose_recipe(kind: str, model: str | None = None, **changes: Any) -> Recipe:
     """A preset, or any timm model, with `changes` to its settings. None changes nothing."""
-    if kind not in KINDS:
-        raise InputError(f"There are no baselines for {kind}: it is not a kind of task.")
+    if kind not in designed_kinds():
+        raise InputError(f"There are no baselines for {kind}.")
     design = design_class(kind)
     changes = {name: value for name, value in changes.items() if value is not None}
     model = model or next(iter(design.presets))

@@ -86,11 +86,8 @@ def tiny_bundle(rules: Rules[Any], data: DatasetSpec, out: Path, **changes: Any)
 
 
 def _check_batch(recipe: Recipe, processes: Processes) -> None:
-    each, rest = divmod(recipe.batch_size, processes.size)
-    if rest:
-        raise InputError(f"--batch-size must be a multiple of the {processes.size} processes.")
     # Its pooling branch gives batch normalisation one value per photo.
-    if each < 2 and recipe.decoder == "deeplabv3plus":
+    if processes.share(recipe.batch_size) < 2 and recipe.decoder == "deeplabv3plus":
         raise InputError(f"DeepLabV3+ needs a --batch-size of at least {2 * processes.size}.")
 
 

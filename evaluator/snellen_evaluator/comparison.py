@@ -12,6 +12,7 @@ from snellen_evaluator.kinds.rules import CaseStats, Rules
 from snellen_evaluator.ranking import DECIMALS, Contender, contenders
 from snellen_evaluator.resampling import Floats, Resamples, ratio
 from snellen_evaluator.scoring import Estimate, Record, estimates, interval, optional, sample
+from snellen_evaluator.text import decimal
 
 ALPHA = 0.05
 
@@ -23,6 +24,11 @@ class Difference(Record):
     low: float | None
     high: float | None
     p: float | None
+
+    def in_words(self, p: float, called: str = "p") -> str:
+        gap, low, high = (decimal(each, "+") for each in (self.difference, self.low, self.high))
+        tail = "< 0.001" if p < 0.001 else f"= {p:.3f}"
+        return f"difference {gap}, 95% CI {low} to {high}; {called} {tail}"
 
 
 class Pair(Difference):

@@ -1,3 +1,5 @@
+import shlex
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -28,6 +30,20 @@ def count(number: int, noun: str) -> str:
 def printable(text: str) -> str:
     """A user's text on one line, with nothing that a terminal would obey."""
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)
+
+
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.expandtabs().split("\n")))
+
+
+def one_line(text: str) -> str:
+    """A name, with single spaces."""
+    return " ".join(printable(text).split())
+
+
+def how_to_install(extra: str) -> str:
+    """This works however Snellen was installed, since pip finds it already there."""
+    return f"{shlex.quote(sys.executable)} -m pip install 'snellen[{extra}]'"
 
 
 def refuse(problems: Sequence[Problem]) -> None:

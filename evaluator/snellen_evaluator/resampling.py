@@ -33,6 +33,10 @@ class Weights:
         """Every case once."""
         return cls(np.zeros(cases, np.intp), (np.ones((1, 1), np.uint8),))
 
+    @property
+    def ways(self) -> int:
+        return sum(block.shape[1] for block in self.blocks)
+
     def only(self, cases: Indices) -> "Weights":
         return Weights(self.unit[cases], self.blocks)
 

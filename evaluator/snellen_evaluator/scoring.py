@@ -11,8 +11,6 @@ from snellen_evaluator.errors import some
 from snellen_evaluator.kinds.rules import FEW_CASES, CaseStats, Rules
 from snellen_evaluator.resampling import Floats, Resamples, Weights
 
-__all__ = ["Estimate", "Resamples", "Scores", "score"]
-
 # With a larger share of undefined resamples, the interval is undefined.
 MAX_UNDEFINED = 0.05
 
@@ -70,7 +68,7 @@ def sample(
     catalogue = rules.catalogue()
     wanted = [key for key in catalogue if keys is None or key in keys or key in rules.ranking]
     measured = rules.measure(stats, weights, wanted)
-    undefined = np.full(sum(block.shape[1] for block in weights.blocks), np.nan)
+    undefined = np.full(weights.ways, np.nan)
     samples = {key: measured.get(key, undefined) for key in wanted}
     terms = np.array([weight * samples[key] for key, weight in rules.ranking.items()])
     return {"score": terms.sum(axis=0) / sum(rules.ranking.values())} | samples

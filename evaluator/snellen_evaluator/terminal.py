@@ -4,7 +4,6 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
-from rich import box
 from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
@@ -14,20 +13,22 @@ from snellen_evaluator.comparison import Difference
 from snellen_evaluator.ensembles.analysis import Analysis
 from snellen_evaluator.errors import count, printable
 from snellen_evaluator.evaluation import Evaluation
+from snellen_evaluator.grid import UNDEFINED, grid, number, print_grid, with_interval
 from snellen_evaluator.readers.panel import Panel
 from snellen_evaluator.scoring import Estimate
-from snellen_evaluator.text import NON_INFERIORITY, OUTCOMES
+from snellen_evaluator.text import NON_INFERIORITY, OUTCOMES, p_value
 
 Block = Text | Table
-_NONE = "n/a"
 
 
 def print_evaluation(evaluation: Evaluation, *, full: bool = False) -> None:
     """The leaderboard's columns and the leader's pairs; if `full`, all of each."""
     width = shutil.get_terminal_size((120, 0)).columns
     for block in _blocks(evaluation, full, width):
-        # A table that is too wide overflows, since a number must never be cut short.
-        Console(width=width if isinstance(block, Text) else 10_000).print(block)
+        if isinstance(block, Text):
+            Console(width=width).print(block)
+        else:
+            print_grid(block)
 
 
 def _blocks(result: Evaluation, full: bool, width: int) -> Iterator[Block]:
@@ -74,8 +75,8 @@ def _leaderboard(result: Evaluation) -> Iterator[Block]:
             str(entry.rank or "-"),
             entry.label,
             _estimate(entry.metrics["score"]),
-            f"{entry.rank_low} to {entry.rank_high}" if entry.rank_low else _NONE,
-            _NONE if entry.first is None else f"{entry.first:.1%}",
+            f"{entry.rank_low} to {entry.rank_high}" if entry.rank_low else UNDEFINED,
+            UNDEFINED if entry.first is None else f"{entry.first:.1%}",
         ]
         for entry in result.entries
     ]
@@ -171,10 +172,10 @@ def _ensemble(analysis: Analysis) -> Iterator[Block]:
     rows = [
         [
             m.name,
-            _number(m.score.value),
-            _number(m.without.value),
+            number(m.score.value),
+            number(m.without.value),
             *_difference(m.adds),
-            _number(m.mean_agreement),
+            number(m.mean_agreement),
         ]
         for m in analysis.members
     ]
@@ -218,7 +219,7 @@ def _readers(panel: Panel, result: Evaluation, full: bool, width: int) -> Iterat
         yield from _table("Agreement between readers", ["Measure", "Value"], cells)
         if full or not panel.mean:
             cells = [
-                [pair.first, pair.second, *map(_number, pair.values)] for pair in agreement.pairs
+                [pair.first, pair.second, *map(number, pair.values)] for pair in agreement.pairs
             ]
             yield from _table("", ["Reader", "With", *agreement.titles], cells, labels=2)
 
@@ -232,13 +233,8 @@ def _notes(result: Evaluation) -> Iterator[Block]:
 def _table(
     title: str, header: Sequence[str], rows: Sequence[Sequence[str]], *, labels: int = 1
 ) -> Iterator[Block]:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for at, name in enumerate(header):
-        table.add_column(_text(name), justify="left" if at < labels else "right")
-    for row in rows:
-        table.add_row(*map(_text, row))
     yield Text(f"\n{printable(title)}" if title else "", "bold")
-    yield table
+    yield grid(header, rows, range(labels))
 
 
 def _text(text: str) -> Text:
@@ -249,24 +245,13 @@ def _width(column: Sequence[str]) -> int:
     return max(map(cell_len, column)) + 2
 
 
-def _estimate(estimate: Estimate, style: str = ".3f") -> str:
-    if estimate.value is None:
-        return _NONE
-    if estimate.low is None or estimate.high is None:
-        return f"{estimate.value:{style}} (no interval)"
-    return f"{estimate.value:{style}} ({estimate.low:{style}}, {estimate.high:{style}})"
+def _estimate(estimate: Estimate) -> str:
+    return with_interval(estimate.value, estimate.low, estimate.high)
 
 
 def _difference(row: Difference) -> list[str]:
-    return [
-        _estimate(Estimate(value=row.difference, low=row.low, high=row.high), "+z.3f"),
-        _p(row.p),
-    ]
-
-
-def _number(value: float | None) -> str:
-    return _NONE if value is None else f"{value:.3f}"
+    return [with_interval(row.difference, row.low, row.high, "+z.3f"), _p(row.p)]
 
 
 def _p(p: float | None) -> str:
-    return _NONE if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
+    return UNDEFINED if p is None else p_value(p)

@@ -11,6 +11,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from django.core.files import File
 
+from snellen_evaluator.errors import how_to_install
 from snellen_platform.home import generated_secret, home
 
 # Lets Django's classes take the type parameters that mypy knows them by.
@@ -43,8 +44,7 @@ def _service(name: str, module: str, *schemes: str) -> str:
         raise ImproperlyConfigured(f"Set {name} to an address that starts with {schemes[0]}://.")
     if value and not value.startswith("sqlite://") and not find_spec(module):
         raise ImproperlyConfigured(
-            f"{name} is set, but {module} is not installed. In Snellen's folder, run: "
-            "pip install '.[services]'"
+            f"{name} is set, but {module} is not installed. Run: {how_to_install('services')}"
         )
     return value
 

@@ -57,7 +57,7 @@ def test_the_command_starts_without_torch_and_says_what_to_install(monkeypatch):
     probe = "import sys, snellen_platform.commands; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", probe], check=True)
     monkeypatch.setitem(sys.modules, "timm", None)
-    with pytest.raises(InputError, match=r"need timm.*pip install '\.\[baselines\]'"):
+    with pytest.raises(InputError, match=r"need timm.*pip install 'snellen\[baselines\]'"):
         snellen("baseline", "presets")
 
 

@@ -59,7 +59,7 @@ def test_a_users_setting_wins_over_one_that_frozen_implies():
         ("regression", "tiny", {"decoder": "unet"}, "no decoder unet"),
         ("segmentation", "unet", {"size": 500}, "multiples of 32"),
         ("segmentation", "unet", {"frozen": True}, "cannot draw masks"),
-        ("detection", None, {}, "not a kind of task"),
+        ("detection", None, {}, "no baselines for detection"),
     ],
 )
 def test_a_recipe_that_cannot_train_is_refused(kind, model, changes, message):

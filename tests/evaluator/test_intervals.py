@@ -5,7 +5,8 @@ import pytest
 from benchmarks.statistics_coverage import coverage
 from snellen_evaluator import evaluate
 from snellen_evaluator.cases import Case, Truth
-from snellen_evaluator.scoring import Resamples, estimates
+from snellen_evaluator.resampling import Resamples
+from snellen_evaluator.scoring import estimates
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,8 @@ from snellen_evaluator.evaluation import evaluate_answers
 from snellen_evaluator.figures import render
 from snellen_evaluator.hard_cases import case_photo
 from snellen_evaluator.kinds import KINDS, parse_rules
-from snellen_evaluator.scoring import Resamples, score
+from snellen_evaluator.resampling import Resamples
+from snellen_evaluator.scoring import score
 
 IDS = ["f3", "007", "a.png", "1e5", "é,x", "b_left"]
 DECLARED = {

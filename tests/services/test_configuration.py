@@ -37,7 +37,7 @@ def test_a_bad_setting_is_named(machine, name, value):
 def test_a_service_without_the_extra_says_what_to_install(machine):
     site = machine("site", SNELLEN_BUCKET="eyes")
     hidden = "import sys; sys.modules['storages'] = None; import snellen_platform.__main__"
-    assert "pip install '.[services]'" in refusal(site.python("-c", hidden, "serve"))
+    assert "pip install 'snellen[services]'" in refusal(site.python("-c", hidden, "serve"))
 
 
 def test_an_absent_database_is_named_and_its_password_is_not(machine):

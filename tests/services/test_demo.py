@@ -10,9 +10,8 @@ from tests.platform.site import until
 
 
 def printed_rows(played):
-    """Less the time per image, which is the last column."""
     assert played.returncode == 0, played.stderr
-    return re.findall(r"^ +(\d+ .* to -?[\d.]+) ", played.stdout.replace("\u2212", "-"), re.M)
+    return re.findall(r"^ +\d+ .*\(.*, .*\).*", played.stdout, re.M)
 
 
 def test_the_demo_gives_the_same_leaderboards_on_services_as_embedded(

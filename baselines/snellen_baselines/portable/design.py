@@ -1,6 +1,7 @@
 """What each task kind provides to the baselines. Nothing else branches on the kind."""
 
 import json
+import pkgutil
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -11,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
+from . import kinds
 from .preprocessing import Pixels
 from .recipe import Recipe, Settings
 
@@ -84,6 +86,11 @@ class Design(Settings, ABC):
     @abstractmethod
     def answer(self, values: Array, lesion: str, size: tuple[int, int] | None) -> Array:
         """What a bundle's `predict` returns for one case."""
+
+
+def designed_kinds() -> list[str]:
+    """A task kind need not have baselines."""
+    return [module.name for module in pkgutil.iter_modules(kinds.__path__)]
 
 
 def design_class(kind: str) -> type[Design]:

@@ -98,9 +98,7 @@ def _course(
 
 
 def _batch_size(objective: Pretext, processes: Processes) -> int:
-    each, rest = divmod(objective.recipe.batch_size, processes.size)
-    if rest:
-        raise InputError(f"--batch-size must be a multiple of the {processes.size} processes.")
+    each = processes.share(objective.recipe.batch_size)
     # The trainer fills a batch with repeats, and an example cannot be told from itself.
     each = min(each, objective.examples_per_epoch // processes.size)
     if each < (least := 1 + objective.contrasts):

@@ -74,7 +74,7 @@ def analyse(
     own = np.array([scores(stats[member]) for member in names])
     order = ranks(own[:, :1].T, lower_is_better=lower)[0].argsort(kind="stable")
     names, own = [names[i] for i in order], own[order]
-    keys = ["score", *(key for key in rules.metrics if [key] != list(rules.ranking))]
+    keys = ["score", *rules.beside_score(rules.metrics)]
     ours, best = (
         np.array([sampled[key] for key in keys])
         for sampled in (
@@ -136,9 +136,7 @@ def _verdict(gain: Gain, best: str, *, lower_is_better: bool) -> str:
         return (
             f"The ensemble cannot be tested against {whom}: the difference is undefined or fixed."
         )
-    p = "p < 0.001" if gain.p < 0.001 else f"p = {gain.p:.3f}"
-    figures = f"difference {gain.difference:+z.3f}, 95% CI {gain.low:+z.3f} to {gain.high:+z.3f}"
-    figures = f"{figures}; {p}".replace("-", "\N{MINUS SIGN}")
+    figures = gain.in_words(gain.p)
     if gain.p >= ALPHA:
         unsettled = "These data do not show whether the ensemble is better or worse"
         return f"{unsettled} than {whom} ({figures})."

@@ -1,5 +1,6 @@
 """Tasks whose answer is a grade on an ordered scale, with or without probabilities."""
 
+import json
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -61,10 +62,26 @@ class Grades:
     probabilities: Floats | None = None  # Cases by declared labels, ascending.
 
 
+class model:
+    def load(self, dir_path: str) -> None:
+        """Read your weights from `dir_path`, the folder of this file. There is no network."""
+        self.labels = list(json.loads(Path(dir_path, "task.json").read_bytes())["labels"])
+
+    def predict(self, input_image: Any, patient_info_dict: dict[str, Any]) -> Any:
+        """The label as an int, or one probability for each label, in ascending order.
+
+        `input_image` is uint8, height by width by 3, in BGR order.
+        """
+        guess = input_image.mean() / 255 * (len(self.labels) - 1)
+        closeness = np.exp(-np.abs(np.arange(len(self.labels)) - guess))
+        return closeness / closeness.sum()
+
+
 class Classification(TabularRules[Grades]):
     answer_words: ClassVar[frozenset[str]] = frozenset(
         {"grade", "label", "class", "level", "diagnosis", "category"}
     )
+    starter: ClassVar[type] = model
 
     kind: Literal["classification"] = "classification"
     metrics: tuple[str, ...] = ("qwk", "f1", "sensitivity", "specificity")

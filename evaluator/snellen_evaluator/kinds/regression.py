@@ -26,10 +26,21 @@ MAX_VALUE = 1e12
 _WITHIN = 1 + 1e-9
 
 
+class model:
+    def load(self, dir_path: str) -> None:
+        """Read your weights from `dir_path`, the folder of this file. There is no network."""
+        self.slope = -0.02
+
+    def predict(self, input_image: Any, patient_info_dict: dict[str, Any]) -> float:
+        """One number. `input_image` is uint8, height by width by 3, in BGR order."""
+        return float(self.slope * input_image.mean())
+
+
 class Regression(TabularRules[Floats]):
     answer_words: ClassVar[frozenset[str]] = frozenset(
         {"spherical", "se", "refraction", "value", "label"}
     )
+    starter: ClassVar[type] = model
 
     kind: Literal["regression"] = "regression"
     metrics: tuple[str, ...] = ("r2", "mae", "within_1d")

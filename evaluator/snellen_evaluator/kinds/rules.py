@@ -65,6 +65,9 @@ class Rules(BaseModel, ABC, Generic[Answers]):
     suffix: ClassVar[str]
     # The file or folder under /output that a container writes and `read` takes.
     output: ClassVar[str]
+    # A class called `model` that runs and knows nothing. Starter kits have its source, and give
+    # it `json`, `Path`, `Any`, `np` and these rules as task.json.
+    starter: ClassVar[type]
     # What the colours of `overlay` mean, if it draws anything.
     overlay_legend: ClassVar[str] = ""
 
@@ -104,6 +107,10 @@ class Rules(BaseModel, ABC, Generic[Answers]):
         if key == "score":
             return Metric(key, "Score", self.metric(next(iter(self.ranking))).lower_is_better)
         return self.catalogue()[key]
+
+    def beside_score(self, keys: Iterable[str]) -> list[str]:
+        """A metric that is the score is not shown twice."""
+        return [key for key in keys if [key] != list(self.ranking)]
 
     def formula(self) -> str:
         """The score in words."""

@@ -1,5 +1,6 @@
 """Tasks whose answer is a mask of a lesion."""
 
+import json
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -48,6 +49,22 @@ _DSC_PRESENT = Metric("dsc_present", "DSC where present")
 Lesion = Annotated[str, Field(pattern=r"^\w([\w .()+-]*[\w)+])?$", max_length=80)]
 
 
+class model:
+    def load(self, dir_path: str) -> None:
+        """Read your weights from `dir_path`, the folder of this file. There is no network."""
+        lesions = json.loads(Path(dir_path, "task.json").read_bytes())["lesions"]
+        self.percentiles = dict.fromkeys(lesions, 95)
+
+    def predict(self, input_image: Any, lesion_type: str, patient_info_dict: dict[str, Any]) -> Any:
+        """A mask of the image's height and width: 255 on the lesion, and 0 elsewhere.
+
+        `input_image` is uint8, height by width by 3, in BGR order.
+        """
+        green = input_image[:, :, 1]
+        bright = green >= np.percentile(green, self.percentiles[lesion_type])
+        return bright.astype(np.uint8) * 255
+
+
 class Segmentation(Rules[Masks]):
     suffix: ClassVar[str] = ".zip"
     output: ClassVar[str] = "masks"
@@ -55,6 +72,7 @@ class Segmentation(Rules[Masks]):
         "The white outline is the truth. Blue is what the entries marked: "
         "the stronger, the more of them."
     )
+    starter: ClassVar[type] = model
 
     kind: Literal["segmentation"] = "segmentation"
     ranking: Ranking = {"dsc": 1}

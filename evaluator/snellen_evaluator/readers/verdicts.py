@@ -93,7 +93,7 @@ def against_readers(
 
 def _measure(rules: Rules[Any], stats: CaseStats, weights: Weights, keys: Sequence[str]) -> Floats:
     measured = rules.measure(stats, weights, keys)
-    undefined = np.full(sum(block.shape[1] for block in weights.blocks), np.nan)
+    undefined = np.full(weights.ways, np.nan)
     return np.array([measured.get(key, undefined) for key in keys])
 
 
@@ -131,9 +131,7 @@ def _sentence(
             f"{entry} cannot be tested against {whom} on {title}: "
             "the difference is undefined or does not vary."
         )
-    p = "p < 0.001" if adjusted < 0.001 else f"p = {adjusted:.3f}"
-    figures = f"difference {gap.difference:+.3f}, 95% CI {gap.low:+.3f} to {gap.high:+.3f}"
-    figures = f"{figures}; adjusted {p}".replace("-", "\N{MINUS SIGN}")
+    figures = gap.in_words(adjusted, "adjusted p")
     if outcome == "unsettled":
         # Otherwise an interval that excludes 0 would seem to contradict the sentence.
         by_adjustment = gap.p is not None and gap.p < ALPHA

@@ -26,9 +26,8 @@ def results(material: Material) -> Iterator[Block]:
     entries = [entry for entry in result.entries if entry.metrics]
     if not entries:
         return
-    shown = [key for key in rules.metrics if [key] != list(rules.ranking)]
     overall = (key for key in rules.catalogue() if "/" not in key and key not in rules.metrics)
-    keys = ["score", *shown, *(key for key in overall if [key] != list(rules.ranking))]
+    keys = ["score", *rules.beside_score([*rules.metrics, *overall])]
     keys = [k for k in keys if k == "score" or any(e.metrics[k].value is not None for e in entries)]
     lower = " (lower is better)" if rules.metric("score").lower_is_better else ""
     for suffix, some in across(keys):

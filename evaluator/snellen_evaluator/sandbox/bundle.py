@@ -20,7 +20,6 @@ from pydantic import BaseModel, Field, NonNegativeInt
 from snellen_evaluator.cases import Case
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.files.archives import open_zip
-from snellen_evaluator.files.streams import ChunkReader
 from snellen_evaluator.sandbox.container import Container, Launch, contained
 from snellen_evaluator.sandbox.driver import END
 from snellen_evaluator.sandbox.forms import bundle_root
@@ -28,6 +27,7 @@ from snellen_evaluator.sandbox.frames import Frames, frames
 from snellen_evaluator.sandbox.job import Job, Outcome
 from snellen_evaluator.sandbox.reasons import Reason, Refused
 from snellen_evaluator.sandbox.runtime import find_runtime
+from snellen_evaluator.sandbox.streams import ChunkReader
 
 
 class _Line(BaseModel):
@@ -60,7 +60,7 @@ def run_bundle(job: Job, path: Path) -> Iterator[Outcome]:
                 "/frames": decoded.folder,
             },
             covered=runtime.covered,
-            gpu=job.wants_gpu and runtime.takes_gpu,
+            gpu=job.engine.gives_gpu(job.limits.gpu, to_bundle=True),
         )
 
         def check() -> None:

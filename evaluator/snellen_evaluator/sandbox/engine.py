@@ -63,6 +63,10 @@ class Engine:
     def info(self) -> dict[str, Any]:
         return dict(self.api.info())
 
+    def gives_gpu(self, wish: str, *, to_bundle: bool) -> bool:
+        # NVIDIA's hook writes into /usr, which is read-only unless bundles run in an image.
+        return bool(self.gpu and wish != "none" and (self.runtime_image or not to_bundle))
+
     def labels(self, run: str) -> dict[str, str]:
         return {OWNER: self.owner, RUN: run}
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from snellen_evaluator.sandbox.cache import whole_file
+from snellen_evaluator.files.saving import whole_file
 from snellen_evaluator.sandbox.job import Job
 from snellen_evaluator.sandbox.photos import Photos
 

@@ -12,7 +12,7 @@ from typing import Any
 
 from snellen_evaluator.cases import Case
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.sandbox.cache import whole_file
+from snellen_evaluator.files.saving import whole_file
 from snellen_evaluator.sandbox.container import Container, Launch, contained, created
 from snellen_evaluator.sandbox.frames import pngs
 from snellen_evaluator.sandbox.image_store import loaded
@@ -32,7 +32,7 @@ def run_image(job: Job, path: Path) -> Iterator[Outcome]:
             mounts={"/input": _brief(job), "/input/images": stack.enter_context(pngs(job))},
             volumes={"/output": volume},
             writable=volumes,
-            gpu=job.wants_gpu,
+            gpu=job.engine.gives_gpu(job.limits.gpu, to_bundle=False),
         )
         container = stack.enter_context(contained(job, launch, job.check))
         for printed in container.stdout():

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 from docker.errors import ImageNotFound
 
 from snellen_evaluator.errors import InputError
-from snellen_evaluator.sandbox.cache import Cache, whole_file
+from snellen_evaluator.files.saving import whole_file
+from snellen_evaluator.sandbox.cache import Cache
 from snellen_evaluator.sandbox.image_archive import open_image
 from snellen_evaluator.sandbox.job import Job
 

@@ -72,10 +72,6 @@ class Job:
     def images(self) -> list[str]:
         return list(dict.fromkeys(case.image for case in self.cases))
 
-    @property
-    def wants_gpu(self) -> bool:
-        return self.engine.gpu is not None and self.limits.gpu != "none"
-
     def folder(self, name: str) -> Path:
         return readable_folder(self.scratch / name)
 

@@ -17,8 +17,6 @@ from snellen_evaluator.sandbox.engine import Engine
 from snellen_evaluator.sandbox.job import Job, questions
 from snellen_evaluator.sandbox.photos import Photos
 
-MMAC_FIELDS = ("age", "sex", "height", "weight")
-
 
 def local_photos(files: Mapping[str, Path]) -> Photos:
     sizes = {image: photo.size for image, photo in readable(files).items()}

@@ -24,11 +24,6 @@ class Runtime:
     mounts: dict[str, Path] = field(default_factory=dict)
     covered: tuple[str, ...] = ()
 
-    @property
-    def takes_gpu(self) -> bool:
-        # NVIDIA's hook writes the driver's libraries into /usr.
-        return not self.mounts
-
 
 def find_runtime(engine: Engine, private: Iterable[Path]) -> Runtime:
     """`private` are places that no container may see."""

@@ -2,13 +2,13 @@
 
 import json
 import os
-import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import typer
 
 from snellen_evaluator.errors import InputError, printable
+from snellen_evaluator.files.saving import whole_file
 
 LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
@@ -45,11 +45,8 @@ def save(server: str, token: str | None) -> None:
     """None forgets the server."""
     tokens = {known: secret for known, secret in saved().items() if known != server}
     folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    # mkstemp makes a file that only its owner can read.
-    handle, name = tempfile.mkstemp(dir=folder())
-    with os.fdopen(handle, "w") as file:
-        json.dump(tokens | ({server: token} if token else {}), file, indent=2)
-    Path(name).replace(folder() / "tokens.json")
+    with whole_file(folder() / "tokens.json", 0o600) as file:
+        file.write(json.dumps(tokens | ({server: token} if token else {}), indent=2).encode())
 
 
 def find(address: str | None) -> tuple[str, str]:

@@ -1,18 +1,12 @@
 """The API's replies for a terminal. Names and logs are others' text, and must not steer it."""
 
-from collections.abc import Sequence
-
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
-from snellen_evaluator.errors import count, printable
+from snellen_evaluator.errors import count, printable, printable_lines
+from snellen_evaluator.grid import grid, number, print_grid, with_interval
 from snellen_platform.client.server import Json
 
 
 def say(text: str) -> None:
-    print("\n".join(map(printable, text.expandtabs().split("\n"))))
+    print(printable_lines(text))
 
 
 def progress_of(run: Json) -> str:
@@ -36,8 +30,8 @@ def submission(found: Json, address: str) -> None:
             elif run["log"]:
                 say(run["log"].rstrip())
         elif score := run["score"]:
-            metrics = [[key, _estimate(each)] for key, each in score["metrics"].items()]
-            _table(["Metric", "Value (95% interval)"], metrics, numbers=(1,))
+            metrics = [[key, with_interval(**each)] for key, each in score["metrics"].items()]
+            print_grid(grid(["Metric", "Value (95% interval)"], metrics, words=[0]))
             say(" ".join([f"Dataset version {score['dataset_version']}.", *score["notes"]]))
         elif run["state"] == "finished" and run["purpose"] != "rehearsal":
             say("The score is under embargo until the organisers publish it.")
@@ -54,7 +48,7 @@ def submissions(page: Json, challenge: Json) -> None:
         for each in page["items"]
     ]
     if rows:
-        _table(["Id", "Task", "Phase", "Name", "State", "Score"], rows, numbers=(0, 5))
+        print_grid(grid(["Id", "Task", "Phase", "Name", "State", "Score"], rows, words=range(1, 5)))
     _footer(page, "There are no submissions yet.")
     for round in challenge["rounds"]:
         if round["open"] and round["tries_left"] is not None:
@@ -71,13 +65,12 @@ def leaderboard(board: Json) -> None:
     for row in board["items"]:
         tags = [tag for tag in (row["kind"], row["caveat"]) if tag not in ("", "model")]
         name = row["name"] + (f" ({', '.join(tags)})" if tags else "")
-        values = [row["metrics"][key]["value"] for key in keys]
-        others = ["n/a" if value is None else f"{value:.3f}" for value in values]
-        score = _estimate(row["metrics"]["score"])
+        others = [number(row["metrics"][key]["value"]) for key in keys]
+        score = with_interval(**row["metrics"]["score"])
         rows.append([str(row["rank"] or ""), row["team"] or "", name, score, *others])
     header = ["Rank", "Team", "Entry", "Score (95% interval)", *(board["titles"][k] for k in keys)]
     if rows:
-        _table(header, rows, numbers=(0, *range(3, len(header))))
+        print_grid(grid(header, rows, words=[1, 2]))
     _footer(board, "Nothing has been scored yet.")
 
 
@@ -91,21 +84,3 @@ def _footer(page: Json, empty: str) -> None:
 def _marks(found: Json) -> str:
     marks = [mark for mark in ("final", "baseline", "withdrawn") if found[mark]]
     return f" ({', '.join(marks)})" if marks else ""
-
-
-def _estimate(estimate: Json) -> str:
-    if estimate["value"] is None:
-        return "n/a"
-    known = estimate["low"] is not None and estimate["high"] is not None
-    interval = f" ({estimate['low']:.3f} to {estimate['high']:.3f})" if known else ""
-    return f"{estimate['value']:.3f}{interval}"
-
-
-def _table(header: list[str], rows: list[list[str]], *, numbers: Sequence[int]) -> None:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for column, title in enumerate(header):
-        table.add_column(Text(printable(title)), justify="right" if column in numbers else "left")
-    for row in rows:
-        table.add_row(*(Text(printable(cell)) for cell in row))
-    # A table that is too wide overflows, since a number must never be cut short.
-    Console(width=10_000).print(table)

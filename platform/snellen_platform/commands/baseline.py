@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from snellen_evaluator.errors import InputError
+from snellen_evaluator.errors import InputError, how_to_install
 from snellen_platform.commands import options
-from snellen_platform.commands.options import Text, Texts, find_task, parse_labels
+from snellen_platform.commands.options import Text, Texts
 
 app = Typer(no_args_is_help=True, rich_markup_mode=None)
 
@@ -21,10 +21,7 @@ def require_extra() -> None:
     """Train a baseline model and package it as a submission."""
     needed = ("torch", "timm", "segmentation_models_pytorch")
     if missing := [name for name in needed if not find_spec(name)]:
-        raise InputError(
-            f"Baselines need {', '.join(missing)}. "
-            "In Snellen's folder, run: pip install '.[baselines]'"
-        )
+        raise InputError(f"Baselines need {', '.join(missing)}. Run: {how_to_install('baselines')}")
 
 
 @app.command()
@@ -56,26 +53,9 @@ def train(
     """Train on labelled photos. Settings that are not given come from the preset."""
     from snellen_baselines import training
     from snellen_baselines.pretraining.handover import starting_recipe
-    from snellen_evaluator.cases import TruthSource
-    from snellen_evaluator.challenge.spec import DatasetSpec
-    from snellen_evaluator.kinds import infer_rules
 
-    tables, excluded = tuple(table or ()), tuple(exclude or ())
-    source = TruthSource(truth, tables, image_column, target_column, frozenset(excluded))
-    declared = {"labels": parse_labels(labels), "absent_masks": absent_masks}
-    rules = find_task(task, challenge)
-    if isinstance(rules, str):
-        rules = infer_rules(rules, source, **declared)
-    elif labels or absent_masks:
-        raise InputError(f"{challenge} declares the rules. Leave out --labels and --absent-masks.")
-    data = DatasetSpec(
-        images=tuple(images),
-        truth=truth,
-        tables=tables,
-        image_column=image_column,
-        target_column=target_column,
-        exclude=excluded,
-    )
+    data = options.dataset(truth, images, table, (image_column, target_column), exclude)
+    rules = options.task_for(task, challenge, data.source(), labels, absent_masks).rules
     recipe = starting_recipe(
         rules.kind,
         model,
@@ -137,10 +117,9 @@ def package(
 @app.command()
 def presets() -> None:
     """List the presets of each task. The first is its default."""
-    from snellen_baselines.portable.design import design_class
-    from snellen_evaluator.kinds import KINDS
+    from snellen_baselines.portable.design import design_class, designed_kinds
 
-    for kind in KINDS:
+    for kind in designed_kinds():
         print(kind)
         for name, recipe in design_class(kind).presets.items():
             print(f"  {name:17} {recipe.backbone:44} {recipe.size:4} px {recipe.epochs:3} epochs")

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from snellen_evaluator.errors import InputError
+from snellen_evaluator.errors import InputError, printable_lines
 from snellen_platform.commands import options
 from snellen_platform.commands.evaluate import show
-from snellen_platform.commands.options import declared_task, find_task, parse_labels
 
 if TYPE_CHECKING:
     from snellen_evaluator.sandbox.forms import Form
@@ -34,47 +33,28 @@ def check(
     """Run a submission in the platform's sandbox and score it, with no server."""
     import tempfile
 
-    from snellen_evaluator.cases import TruthSource
     from snellen_evaluator.challenge.locate import Place
-    from snellen_evaluator.challenge.spec import TaskSpec
     from snellen_evaluator.evaluation import evaluate_answers
     from snellen_evaluator.files.images import find_images
-    from snellen_evaluator.kinds import infer_rules
     from snellen_evaluator.sandbox.forms import Form, form_of
-    from snellen_evaluator.sandbox.local import MMAC_FIELDS, local_job, local_photos
+    from snellen_evaluator.sandbox.local import local_job, local_photos
 
     for path in (submission, images):
         if not path.exists():
             raise InputError(f"There is no {path}.")
     form = form_of(submission)
-    found = declared_task(task, challenge) if challenge else find_task(task, None)
+    data = options.dataset(truth, [images], table, (image_column, target_column), exclude)
     with tempfile.TemporaryDirectory(prefix="snellen-check-") as folder:
         scratch = Path(folder)
-        files = find_images([Place(Path(), scratch).unpacked(images)], exclude or ())
+        files = find_images([Place(Path(), scratch).unpacked(images)], data.exclude)
         photos = local_photos(files)
-        source = TruthSource(
-            truth,
-            tuple(table or ()),
-            image_column,
-            target_column,
-            frozenset(exclude or ()),
-            photos.sizes,
-        )
-        if isinstance(found, str):
-            rules = infer_rules(
-                found, source, labels=parse_labels(labels), absent_masks=absent_masks
-            )
-            spec = TaskSpec.model_construct(rules=rules, patient_fields=MMAC_FIELDS, datasets={})
-        elif labels or absent_masks:
-            raise InputError(f"{challenge} has the rules. Leave out --labels and --absent-masks.")
-        else:
-            assert isinstance(found, TaskSpec)
-            spec = found
+        source = data.source(photos.sizes)
+        spec = options.task_for(task, challenge, source, labels, absent_masks)
         rules, known = spec.rules, spec.rules.read_truth(source)
         if form == Form.PREDICTIONS:
             answers = rules.read(submission, known.cases, like=source)
         else:
-            private = [truth, images, scratch, *(table or ())]
+            private = [*data.paths, scratch]
             job = local_job(spec, known, photos, scratch, private=private, gpu=gpu)
             answers = rules.gather(
                 [(job.cases, _run(job, form, submission.resolve()))], known.cases
@@ -113,5 +93,4 @@ def _run(job: "Job", form: "Form", path: Path) -> Any:
 
 
 def _say(text: str) -> None:
-    """A model's log must not steer the terminal."""
-    print("".join(c for c in text if c.isprintable() or c in "\n\t"), file=sys.stderr)
+    print(printable_lines(text), file=sys.stderr)

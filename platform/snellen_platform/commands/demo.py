@@ -12,7 +12,6 @@ from snellen_platform.commands.serve import Port, running
 
 if TYPE_CHECKING:
     from snellen_platform.challenges.access import Viewer
-    from snellen_platform.challenges.models import Round
     from snellen_platform.demo.play import Demo
 
 
@@ -85,30 +84,12 @@ def _play(played: "Demo", stopped: Callable[[], bool], *, baselines: bool) -> bo
 
 
 def _print_phase(viewer: "Viewer", phase: str) -> None:
+    from snellen_platform.api import scores
+    from snellen_platform.client import showing
+
     for round in viewer.rounds().filter(phase__slug=phase):
-        _print_leaderboard(viewer, round)
-
-
-def _print_leaderboard(viewer: "Viewer", round: "Round") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    from snellen_evaluator.text import decimal
-    from snellen_platform.formats import seconds
-    from snellen_platform.leaderboards import table
-
-    shown = Table(
-        *("Rank", "Entry", "Score", "95% interval", "Time per image"),
-        title=f"{round} (synthetic data)",
-        title_justify="left",
-        box=box.SIMPLE_HEAD,
-    )
-    for row in table.rows(round.task, list(table.visible_standings(viewer, round))):
-        value, low, high = (decimal(row.score[key]) for key in ("value", "low", "high"))
-        rank, time = str(row.standing.rank or row.entry.kind), seconds(row.entry.seconds_per_image)
-        shown.add_row(rank, str(row.entry), value, f"{low} to {high}", time)
-    Console(markup=False, highlight=False, width=100).print("", shown, sep="")
+        print()
+        showing.leaderboard(scores.leaderboard(viewer, round).model_dump())
 
 
 def _say(text: str) -> None:

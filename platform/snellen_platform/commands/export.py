@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +14,7 @@ def export(
 ) -> None:
     """Write a whole challenge, hidden labels and teams' models included, to one zip."""
     home.start()
+    from snellen_evaluator.files.saving import replacing
     from snellen_platform.challenges.models import Challenge
     from snellen_platform.exports.writing import write_export
 
@@ -24,13 +24,10 @@ def export(
     out = out or Path(f"{slug}.zip")
     if out.exists():
         raise InputError(f"{out} exists already. Move it, or name another file with --out.")
-    partial = out.with_name(f".{out.name}.{os.getpid()}")
     try:
-        partial.touch(0o600)
-        write_export(challenge, partial, track=show_progress)
-        partial.replace(out)
+        with replacing(out) as partial:
+            partial.touch(0o600)
+            write_export(challenge, partial, track=show_progress)
     except OSError as error:
-        raise InputError(f"{out} could not be written: {error}.") from None
-    finally:
-        partial.unlink(missing_ok=True)
+        raise InputError(f"{out} could not be written: {error.strerror or error}.") from None
     print(f"Wrote {out}. It holds the hidden labels, so keep it from the teams.")

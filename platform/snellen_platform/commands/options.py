@@ -8,12 +8,14 @@ from typer import Option
 from snellen_evaluator.errors import InputError
 
 if TYPE_CHECKING:
-    from snellen_evaluator.challenge.spec import TaskSpec
+    from snellen_evaluator.cases import TruthSource
+    from snellen_evaluator.challenge.spec import DatasetSpec, TaskSpec
     from snellen_evaluator.kinds.rules import Rules
 
 Text = str | None
 Texts = list[str] | None
 
+MMAC_FIELDS = ("age", "sex", "height", "weight")
 TRUTH_HELP = "A table, or a folder or zip of masks."
 
 Truth = Annotated[Path, Option(help=TRUTH_HELP)]
@@ -30,13 +32,52 @@ Exclude = Annotated[Texts, Option(help="An image to leave out.")]
 AsJson = Annotated[bool, Option("--json", help="Print everything as JSON.")]
 
 
+def dataset(
+    truth: Path,
+    images: list[Path],
+    tables: list[Path] | None,
+    columns: tuple[Text, Text],
+    exclude: Texts,
+) -> "DatasetSpec":
+    """`columns` are the image's and the target's."""
+    from snellen_evaluator.challenge.spec import DatasetSpec
+
+    return DatasetSpec(
+        images=tuple(images),
+        truth=truth,
+        tables=tuple(tables or ()),
+        image_column=columns[0],
+        target_column=columns[1],
+        exclude=tuple(exclude or ()),
+    )
+
+
+def task_for(
+    task: Text, challenge: Path | None, source: "TruthSource", labels: Text, absent_masks: Text
+) -> "TaskSpec":
+    """As `challenge` declares it, or else as MMAC would, on the scale that the truth shows."""
+    from snellen_evaluator.challenge.spec import TaskSpec
+    from snellen_evaluator.kinds import infer_rules
+
+    if challenge and (labels or absent_masks):
+        raise InputError(f"{challenge} declares the rules. Leave out --labels and --absent-masks.")
+    if challenge:
+        return declared_task(task, challenge)
+    rules = infer_rules(_kind(task), source, labels=parse_labels(labels), absent_masks=absent_masks)
+    return TaskSpec.model_construct(rules=rules, patient_fields=MMAC_FIELDS, datasets={})
+
+
+def _kind(task: Text) -> str:
+    if not task:
+        from snellen_evaluator.kinds import KINDS
+
+        raise InputError(f"Give --task, one of: {', '.join(KINDS)}.")
+    return task
+
+
 def find_task(task: str | None, challenge: Path | None) -> "str | Rules[Any]":
     """The kind that `--task` names or, with `--challenge`, that task's rules."""
-    if not challenge:
-        if not task:
-            raise InputError("Give --task: classification, segmentation or regression.")
-        return task
-    return declared_task(task, challenge).rules
+    return declared_task(task, challenge).rules if challenge else _kind(task)
 
 
 def declared_task(task: str | None, challenge: Path) -> "TaskSpec":

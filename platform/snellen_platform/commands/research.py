@@ -14,6 +14,7 @@ from snellen_platform.commands.options import (
     TargetColumn,
     Text,
     Texts,
+    dataset,
     listed,
     parse_labels,
 )
@@ -111,33 +112,18 @@ def compare(
     """Train a list of classifiers on one split, and compare them on two test sets."""
     from snellen_baselines.comparing import reporting, running
     from snellen_baselines.comparing.contenders import KIND, choose_contenders
-    from snellen_evaluator.cases import TruthSource
-    from snellen_evaluator.challenge.spec import DatasetSpec
     from snellen_evaluator.kinds import infer_rules
     from snellen_evaluator.terminal import print_evaluation
 
-    tables, excluded = tuple(table or ()), tuple(exclude or ())
-    source = TruthSource(truth, tables, image_column, target_column, frozenset(excluded))
-    rules = infer_rules(KIND, source, labels=parse_labels(labels))
+    development = dataset(truth, images, table, (image_column, target_column), exclude)
+    columns = (external_image_column or image_column, external_target_column or target_column)
+    external = dataset(external_truth, external_images, external_table, columns, external_exclude)
+    rules = infer_rules(KIND, development.source(), labels=parse_labels(labels))
     scoring = reporting.scoring_rules(rules, positive_from)
     study = running.Study(
         rules,
-        development=DatasetSpec(
-            images=tuple(images),
-            truth=truth,
-            tables=tables,
-            image_column=image_column,
-            target_column=target_column,
-            exclude=excluded,
-        ),
-        external=DatasetSpec(
-            images=tuple(external_images),
-            truth=external_truth,
-            tables=tuple(external_table or ()),
-            image_column=external_image_column or image_column,
-            target_column=external_target_column or target_column,
-            exclude=tuple(external_exclude or ()),
-        ),
+        development=development,
+        external=external,
         out=out,
         internal_share=internal_share,
         seed=seed,

@@ -9,7 +9,7 @@ from django.utils import timezone
 
 from snellen_evaluator.ensembles.methods import TITLES, WEIGHTED
 from snellen_evaluator.ensembles.recipes import Recipe, check, check_size, combine, misfit
-from snellen_evaluator.errors import InputError, printable
+from snellen_evaluator.errors import InputError, one_line
 from snellen_evaluator.kinds.rules import CaseStats
 from snellen_platform.accounts.models import User
 from snellen_platform.challenges import versions
@@ -175,6 +175,6 @@ def _unused(round: Round, name: str) -> str:
 
 
 def _tidy(name: str) -> str:
-    if len(name := " ".join(printable(name).split())) > MAX_NAME:
+    if len(name := one_line(name)) > MAX_NAME:
         raise InputError(f"An ensemble's name has at most {MAX_NAME} characters.")
     return name

@@ -2,12 +2,10 @@
 
 import json
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.db import connection, models, transaction
+from django.db import models
 from django.urls import reverse
 
 from snellen_evaluator.progress import Track, untracked
@@ -19,6 +17,7 @@ from snellen_platform.exports.archive import FORMAT, MANIFEST, Manifest, blob_na
 from snellen_platform.exports.models import Export
 from snellen_platform.work import blobs, chores
 from snellen_platform.work.models import Chore
+from snellen_platform.work.snapshots import one_moment
 
 
 def start_export(viewer: Viewer) -> Chore:
@@ -45,7 +44,7 @@ def write_export(
 ) -> None:
     named: set[str] = set()
     with blobs.scratch() as scratch, zipfile.ZipFile(path, "w") as archive:
-        with _one_moment():
+        with one_moment():
             for model in tables.carried():
                 _write_rows(model, challenge, scratch / model._meta.label_lower, named)
         hashes = {}
@@ -60,17 +59,6 @@ def write_export(
             ):
                 blobs.copy(digest, source, target)
     Viewer(challenge, user).record("Exported the whole challenge.")
-
-
-@contextmanager
-def _one_moment() -> Iterator[None]:
-    """Or an entry that lands meanwhile would be in some tables and not in others."""
-    outermost = not connection.in_atomic_block
-    with transaction.atomic():
-        if outermost and connection.vendor == "postgresql":
-            with connection.cursor() as cursor:
-                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
-        yield
 
 
 def _write_rows(model: tables.Model, challenge: Challenge, path: Path, named: set[str]) -> None:

@@ -9,7 +9,8 @@ import numpy as np
 from django.db import transaction
 
 from snellen_evaluator.kinds.rules import CaseStats
-from snellen_evaluator.scoring import Resamples, score
+from snellen_evaluator.resampling import Resamples
+from snellen_evaluator.scoring import score
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.models import Dataset, Task, TruthVersion
 from snellen_platform.leaderboards.models import Entry, Score
@@ -32,6 +33,10 @@ def _resamples(cases: str, seed: int) -> Resamples:
     return Resamples(versions.cases_of(cases), count=RESAMPLES, seed=seed)
 
 
+def resamples_for(task: Task, version: TruthVersion) -> Resamples:
+    return _resamples(version.cases, task.challenge.seed)
+
+
 def resamples_of(scored: Score) -> Resamples:
     """Shared by all entries of a dataset, which is what pairs their comparisons."""
     return _resamples(scored.truth.cases, scored.seed)
@@ -52,7 +57,7 @@ def answers_of(entry: Entry, version: TruthVersion) -> Any:
 def assess(task: Task, version: TruthVersion, answers: Any) -> Score:
     """Score answers that are in the order of the version's cases. The row is not yet saved."""
     stats: Any = task.rules.tally(versions.read_truth(task.rules, version), answers)
-    resamples = _resamples(version.cases, task.challenge.seed)
+    resamples = resamples_for(task, version)
     scores = score(task.rules, stats, resamples)
     return Score(
         truth=version,

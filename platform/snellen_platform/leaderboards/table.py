@@ -54,10 +54,19 @@ def visible_entries(viewer: Viewer) -> QuerySet[Entry]:
     return entries.select_related("round__task__challenge", "round__phase", "team", "score__truth")
 
 
+def named_rows(round: Round) -> dict[str, Entry]:
+    """The leaderboard's entries, each under a name of its own. A team's model has the team's."""
+    rows = round.standings.select_related("entry__team", "entry__score", "entry__round__task")
+    found: dict[str, Entry] = {}
+    for entry in (row.entry for row in rows.defer("entry__score__draws")):
+        own = f"{entry.team}: {entry.name}" if entry.team else entry.name
+        name = entry.team.name if entry.team and entry.kind == Entry.Kind.MODEL else own
+        found[f"{name} #{entry.pk}" if name in found else name] = entry
+    return found
+
+
 def columns(task: Task) -> list[Metric]:
-    """The metrics beside the score. One that is the score is not shown twice."""
-    rules = task.rules
-    return [rules.metric(key) for key in rules.metrics if [key] != list(rules.ranking)]
+    return list(map(task.rules.metric, task.rules.beside_score(task.rules.metrics)))
 
 
 def visible_metrics(viewer: Viewer, task: Task) -> list[Metric]:

@@ -5,8 +5,6 @@ Its folder has a sub-folder of rows for each time that it was made, and `blobs`,
 
 import gzip
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -31,6 +29,7 @@ from snellen_platform.operations.agreement import key_fingerprint
 from snellen_platform.operations.collection import COLLECTION, awaited
 from snellen_platform.work import blobs
 from snellen_platform.work.locks import lock
+from snellen_platform.work.snapshots import one_moment
 from snellen_platform.work.storage import sync
 
 ROWS, MANIFEST = "rows.jsonl.gz", "manifest.json"
@@ -67,18 +66,6 @@ def _migrations() -> set[str]:
     return {".".join(key) for key in MigrationRecorder(connection).applied_migrations()}
 
 
-@contextmanager
-def _one_moment() -> Iterator[None]:
-    """Not `atomic`, which on SQLite would keep everyone else from writing."""
-    level = " ISOLATION LEVEL REPEATABLE READ" if connection.vendor == "postgresql" else ""
-    with connection.cursor() as cursor:
-        cursor.execute(f"BEGIN{level}")
-        try:
-            yield
-        finally:
-            cursor.execute("ROLLBACK")
-
-
 def back_up(folder: Path, track: Track = untracked) -> tuple[Path, Manifest]:
     """While the site runs. Files that the folder already has are not copied again."""
     if any(folder.glob("*")) and not (folder / "blobs").is_dir():
@@ -91,7 +78,7 @@ def back_up(folder: Path, track: Track = untracked) -> tuple[Path, Manifest]:
     ):
         (made := Path(partial, "backup")).mkdir()
         done = folder / f"{timezone.now():%Y%m%d-%H%M%S-%f}"
-        with _one_moment():
+        with one_moment():
             rows, named, wanted = _dump(made / ROWS), blobs.named(), awaited()
         every = sorted(named | wanted)
         copied = [d for d in track(every, "Copying files", len(every)) if _copy_out(d, folder)]

@@ -169,7 +169,7 @@ class _Exam:
             return Verdict.OK, "nvidia-smi lists none here, so models run on the CPU."
         if not self.engine:
             return NO_ENGINE
-        if not find_runtime(self.engine, []).takes_gpu:
+        if not self.engine.runtime_image:
             return Verdict.WARNING, (
                 "Bundles get a GPU only in a runtime image. Build docker/runtime.Dockerfile, "
                 "and name the image in SNELLEN_RUNTIME_IMAGE."

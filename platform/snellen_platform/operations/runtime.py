@@ -6,7 +6,7 @@ from django.conf import settings
 from docker.errors import APIError
 from docker.types import DeviceRequest, Mount
 
-from snellen_evaluator.errors import InputError
+from snellen_evaluator.errors import InputError, how_to_install
 from snellen_evaluator.sandbox.cache import readable_folder
 from snellen_evaluator.sandbox.container import NOBODY
 from snellen_evaluator.sandbox.engine import Engine
@@ -39,7 +39,7 @@ def advice_on(missing: list[str]) -> str:
     fix = (
         "Build docker/runtime.Dockerfile, and name the image in SNELLEN_RUNTIME_IMAGE."
         if settings.SNELLEN_RUNTIME_IMAGE
-        else "In Snellen's folder on each worker's machine, run: pip install '.[runtime]'"
+        else f"On each worker's machine, run: {how_to_install('runtime')}"
     )
     return f"Bundles cannot import {', '.join(missing)}, as many real ones do. {fix}"
 

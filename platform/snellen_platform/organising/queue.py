@@ -6,7 +6,6 @@ from django.db.models import QuerySet
 
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.submissions.models import Part, Run
-from snellen_platform.submissions.running import in_turn
 from snellen_platform.work import queues
 from snellen_platform.work.models import Worker
 
@@ -40,15 +39,15 @@ class Queue:
 
 def queue_of(viewer: Viewer) -> Queue:
     viewer.require_organiser()
-    waiting = in_turn().filter(lease=None).values_list("pk", flat=True)
+    waiting = Part.objects.in_turn().filter(lease=None).values_list("pk", flat=True)
     positions = {pk: position for position, pk in enumerate(waiting, 1)}
-    own = in_turn().filter(run__round__task__challenge=viewer.challenge).defer("log")
+    own = Part.objects.in_turn().filter(run__round__task__challenge=viewer.challenge).defer("log")
     parts = own.select_related(*(f"run__{name}" for name in _NAMED))
     places = [Place(part, positions.get(part.pk)) for part in parts]
     scoring = Run.objects.filter(round__task__challenge=viewer.challenge, state=Run.State.SCORING)
     return Queue(
         places=sorted(places, key=lambda place: place.position or 0),
         scoring=scoring.select_related(*_NAMED),
-        others=in_turn().exclude(run__round__task__challenge=viewer.challenge).count(),
+        others=Part.objects.in_turn().exclude(run__round__task__challenge=viewer.challenge).count(),
         workers=Worker.objects.alive().order_by("queue", "name"),
     )

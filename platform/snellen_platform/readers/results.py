@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from snellen_evaluator.errors import InputError, some
 from snellen_evaluator.readers.panel import MAX_READERS, Panel, compare_with_readers
-from snellen_evaluator.resampling import Resamples
 from snellen_evaluator.text import marked
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.models import Round
 from snellen_platform.leaderboards import scoring
 from snellen_platform.leaderboards.models import Entry, Score
+from snellen_platform.leaderboards.table import named_rows
 from snellen_platform.readers import reads
 from snellen_platform.readers.models import Result, Study
 from snellen_platform.work import chores
@@ -68,17 +68,6 @@ def _panel(result: Result) -> Panel | None:
     return Panel.model_validate_json(result.panel) if result.panel else None
 
 
-def named_rows(round: Round) -> dict[str, Entry]:
-    """The leaderboard's entries, each under a name of its own. A team's model has the team's."""
-    rows = round.standings.select_related("entry__team", "entry__score", "entry__round__task")
-    found: dict[str, Entry] = {}
-    for entry in (row.entry for row in rows.defer("entry__score__draws")):
-        own = f"{entry.team}: {entry.name}" if entry.team else entry.name
-        name = entry.team.name if entry.team and entry.kind == Entry.Kind.MODEL else own
-        found[f"{name} #{entry.pk}" if name in found else name] = entry
-    return found
-
-
 def _entries(study: Study) -> dict[str, Score]:
     """The leaderboard's rows but for readers. None has a reader's name."""
     found, readers = {}, set(map(str, study.readers.all()))
@@ -129,7 +118,7 @@ def _compare(study: Study) -> Panel:
         truth,
         panel_reads,
         {name: scoring.stats_of(score) for name, score in scores.items()},
-        Resamples(truth, count=scoring.RESAMPLES, seed=task.challenge.seed),
+        scoring.resamples_for(task, version),
         margin=study.margin,
         shared_cases=shared,
         kinds={name: score.entry.kind for name, score in scores.items()},

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.urls import reverse
 from django.utils import timezone
 
-from snellen_evaluator.errors import InputError, count, printable, some
+from snellen_evaluator.errors import InputError, count, one_line, some
 from snellen_evaluator.readers.panel import MAX_READERS, check_margin
 from snellen_platform.accounts.models import User
 from snellen_platform.challenges.access import Viewer, organiser_of
@@ -185,7 +185,7 @@ def _lock(study: Study) -> Study:
 
 
 def _free_name(study: Study, name: str) -> str:
-    name = " ".join(printable(name).split())
+    name = one_line(name)
     if not 0 < len(name) <= NAME_LENGTH:
         raise InputError(f"A reader's name has 1 to {NAME_LENGTH} characters.")
     if study.readers.filter(name=name).exists():

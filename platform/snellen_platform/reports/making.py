@@ -9,13 +9,13 @@ from snellen_evaluator.errors import InputError, count
 from snellen_evaluator.evaluation import EntryKind, evaluate_stats
 from snellen_evaluator.kinds.rules import PhotoReader
 from snellen_evaluator.report.material import Material
-from snellen_evaluator.resampling import Resamples
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Round
 from snellen_platform.ensembles import results as ensemble_results
 from snellen_platform.leaderboards import scoring
 from snellen_platform.leaderboards.models import Entry
+from snellen_platform.leaderboards.table import named_rows
 from snellen_platform.readers import results as reader_results
 from snellen_platform.readers.models import Study
 from snellen_platform.reports.models import Report
@@ -26,7 +26,7 @@ from snellen_platform.work.models import Chore
 def start(viewer: Viewer, round: Round, *, photos: bool = False) -> Chore:
     """Its result is `round.report`. No photo is in it unless `photos` asks."""
     viewer.require_organiser()
-    _require_entries(reader_results.named_rows(round))
+    _require_entries(named_rows(round))
     viewer.record(f"Asked for the report of {round}, with{'' if photos else 'out'} photos.")
     title = f"Making the report of {round}"
     return chores.start(title, make_by_id, owner=viewer.user, round=round.pk, photos=photos)
@@ -40,7 +40,7 @@ def make(round: Round, *, photos: bool = False) -> Report:
     from snellen_evaluator.report.files import PAGE, report_files, write_zip
 
     # Taken first, so that whatever changes meanwhile leaves the report out of date.
-    source, entries = source_of(round), reader_results.named_rows(round)
+    source, entries = source_of(round), named_rows(round)
     _require_entries(entries)
     assert round.dataset.truth
     with versions.open_photos(round.dataset.truth.images) as shown:
@@ -57,10 +57,7 @@ def make(round: Round, *, photos: bool = False) -> Report:
 def source_of(round: Round) -> str:
     challenge, study = round.task.challenge, Study.objects.filter(round=round).first()
     parts = (
-        [
-            (name, each.kind, each.score_id)
-            for name, each in reader_results.named_rows(round).items()
-        ],
+        [(name, each.kind, each.score_id) for name, each in named_rows(round).items()],
         list(round.task.datasets.values_list("slug", "truth")),
         (challenge.title, challenge.credit, challenge.synthetic, str(round)),
         study and reader_results.shown(study).key,
@@ -84,7 +81,7 @@ def _material(round: Round, entries: Mapping[str, Entry], photo: PhotoReader | N
         task.rules,
         truth,
         {name: scoring.stats_of(score) for name, score in scores.items()},
-        Resamples(truth, count=scoring.RESAMPLES, seed=challenge.seed),
+        scoring.resamples_for(task, version),
         kinds={name: cast(EntryKind, each.kind) for name, each in entries.items()},
         caveats={name: each.caveat for name, each in entries.items()},
     )

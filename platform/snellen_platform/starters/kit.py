@@ -1,5 +1,6 @@
 """Puts a task's kit together."""
 
+import inspect
 import io
 import site
 import sys
@@ -20,6 +21,17 @@ from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Dataset, Task
 from snellen_platform.starters import sample
 from snellen_platform.work import blobs
+
+MODEL_HEAD = '''"""A model that runs, and knows nothing. Put yours in `load` and `predict`."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+'''
 
 
 def kit_response(request: HttpRequest, viewer: Viewer, slug: str) -> FileResponse:
@@ -47,13 +59,8 @@ def _files(task: Task, address: str) -> dict[str, bytes]:
         name: render_to_string(f"starters/{name}", context).encode()
         for name in ("README.md", "Dockerfile", "packages.txt")
     }
-    bundle = {
-        "model.py": Path(__file__)
-        .with_name("kinds")
-        .joinpath(f"{task.rules.kind}.py")
-        .read_bytes(),
-        "task.json": rules.encode(),
-    }
+    code = MODEL_HEAD + inspect.getsource(task.rules.starter)
+    bundle = {"model.py": code.encode(), "task.json": rules.encode()}
     files |= {f"bundle/{name}": data for name, data in bundle.items()}
     files["bundle.zip"] = _zipped(bundle)
     files["entrypoint.py"] = Path(entrypoint.__file__).read_bytes()

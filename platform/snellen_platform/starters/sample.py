@@ -4,7 +4,6 @@ import csv
 import io
 import zipfile
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -70,7 +69,7 @@ def _spread(cases: Sequence[Case]) -> set[str]:
 def _made_up(task: Task, cases: Sequence[Case], folder: Path) -> Any:
     """What the starter model says of plain grey pictures, where the real labels are withheld."""
     (folder / "task.json").write_text(task.rules.model_dump_json())
-    model = import_module(f"snellen_platform.starters.kinds.{task.rules.kind}").model()
+    model = task.rules.starter()
     model.load(str(folder))
     returns = []
     for case, shade in zip(cases, np.linspace(0, 255, len(cases)), strict=True):

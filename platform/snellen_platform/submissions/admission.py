@@ -4,19 +4,18 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path, PurePosixPath
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
-from django.template.defaultfilters import filesizeformat
 from django.utils import timezone
 
 from snellen_evaluator.challenge.spec import Role
-from snellen_evaluator.errors import InputError, count
+from snellen_evaluator.errors import InputError, count, one_line
 from snellen_evaluator.sandbox.forms import Form, form_of
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Round, Team
 from snellen_platform.submissions import lifecycle
 from snellen_platform.submissions.models import ExtraTry, Run, Submission
+from snellen_platform.uploads.store import require_size
 from snellen_platform.work import blobs
 
 DAY = timedelta(days=1)
@@ -40,9 +39,10 @@ def admit(
     viewer: Viewer, round: Round, path: Path, *, file_name: str, name: str = ""
 ) -> Submission:
     """Store and queue an upload, which may be moved from `path`. Raises InputError."""
-    size = path.stat().st_size
-    require_open(viewer, round, size=size)
-    file_name = _printable(file_name)[-255:]
+    if refusal := why_closed(viewer, round):
+        raise InputError(refusal)
+    require_size(size := path.stat().st_size)
+    file_name = one_line(file_name)[-255:]
     form = form_of(path, name=file_name)
     if form == Form.PREDICTIONS and round.dataset.hidden and not viewer.is_organiser:
         raise InputError(
@@ -61,7 +61,7 @@ def admit(
             round=round,
             team=viewer.team,
             uploader=viewer.user,
-            name=(_printable(name) or PurePosixPath(file_name).stem or "Unnamed")[:100],
+            name=(one_line(name) or PurePosixPath(file_name).stem or "Unnamed")[:100],
             form=form,
             file=digest,
             file_name=file_name,
@@ -75,15 +75,6 @@ def admit(
             viewer.record(f"Submitted the baseline “{submission}” to {round}.")
         lifecycle.start(submission, round, Run.Purpose.ENTRY)
     return submission
-
-
-def require_open(viewer: Viewer, round: Round, *, size: int = 0) -> None:
-    """What can be told before a byte is sent, the quota aside."""
-    if refusal := why_closed(viewer, round):
-        raise InputError(refusal)
-    if size > settings.SNELLEN_UPLOAD_BYTES:
-        limit = filesizeformat(settings.SNELLEN_UPLOAD_BYTES)
-        raise InputError(f"The file has {filesizeformat(size)}. The limit is {limit}.")
 
 
 def why_closed(viewer: Viewer, round: Round) -> str:
@@ -160,7 +151,3 @@ def _for_today(allowed: str, recent: QuerySet[Submission], limit: int) -> Quota:
 
 def _when(moment: datetime) -> str:
     return f"{moment.day} {moment:%b %Y at %H:%M} UTC"
-
-
-def _printable(text: str) -> str:
-    return "".join(filter(str.isprintable, text)).strip()

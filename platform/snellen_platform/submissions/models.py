@@ -1,6 +1,6 @@
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, F, Q, When
 from django.urls import reverse
 
 from snellen_evaluator.sandbox.forms import Form
@@ -126,6 +126,16 @@ class Run(Leased):
         return self.state in self.ACTIVE
 
 
+class PartQuerySet(models.QuerySet["Part"]):
+    def in_turn(self) -> "PartQuerySet":
+        """Pending parts in the order of service: teams take turns, however much each has queued."""
+        served = Case(
+            When(run__submission__team=None, then=F("run__created_at")),
+            default=F("run__submission__team__served_at"),
+        )
+        return self.filter(pending=True).order_by(served.asc(nulls_first=True), "pk")
+
+
 class Part(Leased):
     """A stretch of a run's cases, in their secret order, for one container."""
 
@@ -144,6 +154,8 @@ class Part(Leased):
     log = models.TextField(blank=True)
     runtime = models.CharField(max_length=300, blank=True)
     hardware = models.CharField(max_length=200, blank=True)
+
+    objects = PartQuerySet.as_manager()
 
     class Meta:
         ordering = ["start"]

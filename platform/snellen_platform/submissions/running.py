@@ -7,7 +7,6 @@ from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Case, F, QuerySet, When
 from django.db.models.functions import Now
 
 from snellen_evaluator.sandbox.engine import Engine
@@ -26,22 +25,13 @@ from snellen_platform.work.models import Worker
 from snellen_platform.work.queues import Queue, wake
 
 
-def in_turn() -> QuerySet[Part]:
-    """Pending parts in the order of service: teams take turns, however much each has queued."""
-    served = Case(
-        When(run__submission__team=None, then=F("run__created_at")),
-        default=F("run__submission__team__served_at"),
-    )
-    return Part.objects.filter(pending=True).order_by(served.asc(nulls_first=True), "pk")
-
-
 def claim(*, has_gpu: bool) -> leases.Lease[Part] | None:
     fits = ["none", "preferred", "required"] if has_gpu else ["none", "preferred"]
     # A model that can have a GPU waits for one, so that teams are timed alike.
     if not has_gpu and Worker.objects.able().filter(queue=Queue.GPU).exists():
         fits.remove("preferred")
     related = ("run__submission", "run__round__task", "run__truth__images")
-    return leases.claim(in_turn().filter(gpu__in=fits).select_related(*related))
+    return leases.claim(Part.objects.in_turn().filter(gpu__in=fits).select_related(*related))
 
 
 def do(lease: leases.Lease[Part], engine: Engine) -> None:
@@ -69,8 +59,7 @@ def _job(lease: leases.Lease[Part], engine: Engine) -> Iterator[Job]:
     part, task, version = lease.row, lease.row.run.round.task, lease.row.run.truth
     scratch: Path = machine.scratch_root() / lease.name
     is_image = part.run.submission.form == Form.IMAGE
-    on_gpu = bool(engine.gpu and part.gpu != "none" and (is_image or engine.runtime_image))
-    pace = Pace(lease, on_gpu=on_gpu)
+    pace = Pace(lease, on_gpu=engine.gives_gpu(part.gpu, to_bundle=not is_image))
     # An image tells no progress, so it can be split only by what an earlier run showed.
     entries = Entry.objects.filter(run__submission=part.run.submission_id)
     if is_image and (earlier := entries.first()) and earlier.seconds_per_image:

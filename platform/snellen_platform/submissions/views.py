@@ -1,17 +1,14 @@
-from django.contrib import messages
 from django.contrib.auth.decorators import login_required
 from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST
 
-from snellen_evaluator.errors import InputError
 from snellen_platform.challenges.access import viewer_of
-from snellen_platform.leaderboards.views import result
+from snellen_platform.challenges.forms import errors_as_messages
+from snellen_platform.leaderboards.views import PAGE_ROWS, result
 from snellen_platform.submissions import actions
 from snellen_platform.submissions.visibility import statuses, twins, visible_submissions
-
-PAGE_ROWS = 50
 
 
 @login_required
@@ -51,8 +48,6 @@ def act(request: HttpRequest, slug: str, pk: int, action: str) -> HttpResponse:
     submission = get_object_or_404(visible_submissions(viewer), pk=pk)
     if action not in actions.ACTIONS:
         raise Http404
-    try:
+    with errors_as_messages(request):
         actions.act(viewer, submission, action)
-    except InputError as error:
-        messages.error(request, str(error))
     return redirect(submission)

@@ -8,8 +8,7 @@ from snellen_evaluator.sandbox.reasons import Reason
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Round
 from snellen_platform.leaderboards.models import Entry
-from snellen_platform.submissions.models import Run, Submission
-from snellen_platform.submissions.running import in_turn
+from snellen_platform.submissions.models import Part, Run, Submission
 from snellen_platform.work.models import Worker
 from snellen_platform.work.queues import Queue
 
@@ -90,7 +89,8 @@ def _position(run: Run) -> int | None:
     """As things stand: each team's first part goes before any team's second."""
     turns: dict[int | None, int] = {}
     places = []
-    for waiting, team in in_turn().filter(lease=None).values_list("run", "run__submission__team"):
+    unclaimed = Part.objects.in_turn().filter(lease=None)
+    for waiting, team in unclaimed.values_list("run", "run__submission__team"):
         turns[team] = turns.get(team, 0) + 1
         places.append((turns[team], waiting))
     order = [waiting for _, waiting in sorted(places, key=lambda place: place[0])]

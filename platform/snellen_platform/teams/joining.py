@@ -3,7 +3,7 @@
 from django.db import IntegrityError, transaction
 from django.http import Http404
 
-from snellen_evaluator.errors import InputError, printable
+from snellen_evaluator.errors import InputError, one_line
 from snellen_platform.accounts.models import User
 from snellen_platform.challenges.access import Viewer
 from snellen_platform.challenges.models import Challenge, Membership, Team
@@ -76,7 +76,7 @@ def rename_team(viewer: Viewer, team: Team, name: str) -> None:
 
 
 def _named(team: Team, name: str) -> Team:
-    team.name = " ".join(printable(name).split())
+    team.name = one_line(name)
     if not 0 < len(team.name) <= NAME_LENGTH:
         raise InputError(f"Give the team a name of up to {NAME_LENGTH} characters.")
     try:

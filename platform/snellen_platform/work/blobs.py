@@ -16,7 +16,8 @@ from django.core.files import File
 from django.core.files.base import ContentFile
 from django.db import models
 
-from snellen_evaluator.sandbox.cache import Cache, whole_file
+from snellen_evaluator.files.saving import whole_file
+from snellen_evaluator.sandbox.cache import Cache
 from snellen_platform.work.locks import lock
 from snellen_platform.work.storage import store
 

@@ -2,7 +2,7 @@
 
 import os
 import shutil
-import uuid
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -12,14 +12,16 @@ from typing import Any, cast
 from django.core.files import File
 from django.core.files.storage import FileSystemStorage, Storage, storages
 
+from snellen_evaluator.files.saving import replacing
 
-class Store(Storage):
+
+class Store(Storage, ABC):
     # What its methods raise when it is out of reach, or refuses.
     errors: tuple[type[Exception], ...] = (OSError,)
 
+    @abstractmethod
     def listing(self, folder: str) -> Iterator[tuple[str, datetime]]:
         """Every file at any depth, and when it was last saved."""
-        raise NotImplementedError
 
 
 def store() -> Store:
@@ -45,8 +47,7 @@ class DurableStorage(FileSystemStorage, Store):
     def _save(self, name: str, content: "File[Any]") -> str:
         path = Path(self.path(name))
         path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_name(f".{uuid.uuid4().hex}")
-        try:
+        with replacing(path) as partial:
             if hasattr(content, "temporary_file_path"):
                 shutil.move(content.temporary_file_path(), partial)
                 os.utime(partial)
@@ -54,9 +55,6 @@ class DurableStorage(FileSystemStorage, Store):
                 with partial.open("wb") as file:
                     file.writelines(content.chunks(1 << 20))
             sync(partial)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
         sync(path.parent)
         return name
 

@@ -9,6 +9,8 @@ from typing import Any
 
 from kombu.transport import virtual
 
+from snellen_evaluator.files.saving import whole_file
+
 
 class Channel(virtual.Channel):
     """Kombu's own filesystem channel lets a reader take a half-written message."""
@@ -20,12 +22,9 @@ class Channel(virtual.Channel):
         return folder
 
     def _put(self, queue: str, message: Any, **options: Any) -> None:
-        path = self._folder(queue) / f"{time.time_ns()}-{uuid.uuid4().hex}.partial"
-        try:
-            path.write_text(json.dumps(message))
-            path.rename(path.with_suffix(".json"))
-        finally:
-            path.unlink(missing_ok=True)
+        name = f"{time.time_ns()}-{uuid.uuid4().hex}.json"
+        with whole_file(self._folder(queue) / name) as file:
+            file.write(json.dumps(message).encode())
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         for path in sorted(self._folder(queue).glob("*.json")):

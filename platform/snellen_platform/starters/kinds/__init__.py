@@ -1,1 +1,0 @@
-"""The model.py of each kind's kit. They are copied as they stand."""
