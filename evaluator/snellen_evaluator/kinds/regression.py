@@ -14,7 +14,7 @@ from snellen_evaluator.errors import InputError
 from snellen_evaluator.figures import Plot, deferred
 from snellen_evaluator.files.columns import Sheet
 from snellen_evaluator.files.tables import quote
-from snellen_evaluator.kinds.rules import FEW_CASES, CaseStats, Metric, Mistakes, Ranking, paired
+from snellen_evaluator.kinds.rules import CaseStats, Metric, Mistakes, Ranking, paired
 from snellen_evaluator.kinds.tabular import Faults, TabularRules, no_answers
 from snellen_evaluator.readers.coefficients import ICC
 from snellen_evaluator.readers.reading import Reading
@@ -152,10 +152,6 @@ class Regression(TabularRules[Floats]):
         variance[variance <= 1e-12 * mean_square] = 0
         r2 = 1 - ratio(mse, variance)
         return {"r2": r2, "mae": mae, "within_1d": within, "rmse": np.sqrt(mse), "bias": bias}
-
-    def cautions(self, stats: CaseStats) -> list[str]:
-        few = len(stats["truth"]) < FEW_CASES
-        return [f"Under {FEW_CASES} cases: the intervals may be too narrow."] if few else []
 
     def plots(self, stats: CaseStats) -> Sequence[Plot]:
         values = (stats["truth"], stats["answer"], self.unit)

@@ -236,20 +236,21 @@ class Rules(BaseModel, ABC, Generic[Answers]):
         """At least `keys`, under each way of weighing the cases. NaN is undefined."""
 
     @abstractmethod
-    def cautions(self, stats: CaseStats) -> list[str]:
-        """Small samples and the like, in words that give no label away."""
-
-    @abstractmethod
-    def plots(self, stats: CaseStats) -> Sequence[Plot]:
-        """One entry's figures. They show labels, so on hidden data they are for organisers."""
-
-    @abstractmethod
     def mistakes(self, stats: CaseStats) -> Mistakes:
         """Which cases an entry got wrong."""
 
     @abstractmethod
     def describe_case(self, stats: CaseStats, case: int) -> tuple[str, str]:
         """The truth and the entry's answer, in a few words each."""
+
+    def cautions(self, stats: CaseStats) -> list[str]:
+        """Small samples and the like, in words that give no label away."""
+        few = len(next(iter(stats.values()))) < FEW_CASES
+        return [f"Under {FEW_CASES} cases: the intervals may be too narrow."] if few else []
+
+    def plots(self, stats: CaseStats) -> Sequence[Plot]:
+        """One entry's figures. They show labels, so on hidden data they are for organisers."""
+        return ()
 
     def case_metrics(self, stats: CaseStats) -> Mapping[str, Floats]:
         """The values behind each ranking metric that is a mean over cases."""

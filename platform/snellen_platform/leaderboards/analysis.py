@@ -14,7 +14,7 @@ from snellen_evaluator.kinds.rules import CaseStats
 from snellen_evaluator.ranking import Contender, stability_plot
 from snellen_evaluator.ranking_rules import RuleRanking, other_rankings
 from snellen_evaluator.scoring import Record
-from snellen_evaluator.subgroups import Subgroups, subgroups
+from snellen_evaluator.subgroups import Subgroups, subgroup_columns, subgroups
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.models import Round, TruthVersion
 from snellen_platform.leaderboards.models import Entry, Score
@@ -79,6 +79,11 @@ def comparison(round: Round, first: Score, second: Score) -> Comparison:
         return Comparison(metrics=tuple(compare(round.task.rules, *stats, resamples_of(first))))
 
     return _once(Comparison, source({"first": first, "second": second}), make)
+
+
+@lru_cache(maxsize=64)
+def group_columns(cases: str) -> list[str]:
+    return subgroup_columns(versions.cases_of(cases))
 
 
 def groups(round: Round, score: Score, column: str) -> Subgroups:

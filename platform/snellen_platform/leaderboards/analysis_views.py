@@ -7,8 +7,6 @@ from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, render
 
 from snellen_evaluator.comparison import ALPHA
-from snellen_evaluator.subgroups import subgroup_columns
-from snellen_platform.challenges import versions
 from snellen_platform.challenges.access import Viewer, organiser_of, viewer_of
 from snellen_platform.challenges.models import Round
 from snellen_platform.leaderboards import analysis, table
@@ -93,7 +91,7 @@ def subgroups(request: HttpRequest, slug: str, task: str, phase: str) -> HttpRes
     viewer = organiser_of(request.user, slug)
     round = viewer.round(task, phase)
     truth = round.dataset.truth
-    columns = subgroup_columns(versions.cases_of(truth.cases)) if truth else []
+    columns = analysis.group_columns(truth.cases) if truth else []
     column = request.GET["by"] if request.GET.get("by") in columns else next(iter(columns), None)
     standings = table.visible_standings(viewer, round).select_related("entry__score__truth")
     page = Paginator(standings, 20).get_page(request.GET.get("page"))
@@ -112,7 +110,7 @@ def entry_subgroups(request: HttpRequest, slug: str, pk: int) -> HttpResponse:
     viewer = organiser_of(request.user, slug)
     entry = get_object_or_404(table.visible_entries(viewer), pk=pk)
     assert entry.score
-    columns = subgroup_columns(versions.cases_of(entry.score.truth.cases))
+    columns = analysis.group_columns(entry.score.truth.cases)
     keys = ["score", *(metric.key for metric in table.columns(entry.round.task))]
     sections = []
     for result in (analysis.groups(entry.round, entry.score, column) for column in columns):
