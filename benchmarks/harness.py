@@ -65,6 +65,24 @@ def until(condition, seconds=600, every=0.02):
     return result
 
 
+def process(*command, env=None):
+    """Its time, its peak memory in MB, and what it printed."""
+    # Through a small parent, since a child's peak starts from that of the process that forked it.
+    measured = "import os,sys,time;t=time.perf_counter();p=os.spawnv(1,sys.argv[1],sys.argv[1:]);"
+    measured += "_,s,r=os.wait4(p,0);print('\\n',time.perf_counter()-t,r.ru_maxrss/1024,s)"
+    full = [sys.executable, "-Sc", measured, *map(str, command)]
+    result = subprocess.run(full, capture_output=True, text=True, env=os.environ | (env or {}))
+    printed, _, last = result.stdout.rstrip().rpartition("\n")
+    seconds, peak, status = map(float, last.split())
+    assert status == 0, result.stderr
+    return seconds, peak, printed
+
+
+def snellen(*arguments, env=None):
+    """A command's time and peak memory."""
+    return process(Path(sys.executable).with_name("snellen"), *arguments, env=env)[:2]
+
+
 def write_photos(folder, count, size, source=None):
     """PNGs made from the photos in `source`, or else from drawn ones. No two are equal."""
     from snellen_platform.demo import fundus
@@ -86,8 +104,11 @@ def write_photos(folder, count, size, source=None):
     return sorted(folder.iterdir())
 
 
-def write_challenge(folder, photos, *, masks=0, access="hidden", slug="timed"):
-    """MMAC's tasks with random labels. The first `masks` photos are the segmentation's."""
+def write_challenge(folder, photos, *, masks=0, access="hidden", slug="timed", finals=False):
+    """MMAC's tasks with random labels. The first `masks` photos are the segmentation's.
+
+    The phase `test` takes uploads. With `finals`, grading has a second that runs them again.
+    """
     rng = np.random.default_rng(2)
     with (folder / "truth.csv").open("w", newline="") as file:
         rows = [
@@ -97,7 +118,7 @@ def write_challenge(folder, photos, *, masks=0, access="hidden", slug="timed"):
         csv.writer(file).writerows(
             [["image", "grade", "dioptres", "patient", "age", "centre"], *rows]
         )
-    table = {"images": str(photos[0].parent), "truth": "truth.csv", "access": access}
+    table = {"images": str(photos[0].parent.relative_to(folder)), "truth": "truth.csv", "access": access}
     tasks = {
         "classification": {"labels": [0, 1, 2, 3, 4], "data": table | {"target_column": "grade"}},
         "regression": {"data": table | {"target_column": "dioptres"}},
@@ -115,10 +136,12 @@ def write_challenge(folder, photos, *, masks=0, access="hidden", slug="timed"):
     for kind, task in tasks.items():
         task |= {"kind": kind, "datasets": {"test": task.pop("data")}}
     limits = {"daily_limit": None, "daily_failure_limit": None}
+    phases = {"test": limits}
+    if finals:
+        tasks["classification"]["datasets"]["final"] = tasks["classification"]["datasets"]["test"]
+        phases["final"] = {"role": "test"}
     spec = {"slug": slug, "title": "Synthetic", "synthetic": True, "approve_teams": False}
-    (folder / "challenge.yaml").write_text(
-        json.dumps(spec | {"tasks": tasks, "phases": {"test": limits}})
-    )
+    (folder / "challenge.yaml").write_text(json.dumps(spec | {"tasks": tasks, "phases": phases}))
     return folder
 
 
