@@ -118,7 +118,11 @@ def write_challenge(folder, photos, *, masks=0, access="hidden", slug="timed", f
         csv.writer(file).writerows(
             [["image", "grade", "dioptres", "patient", "age", "centre"], *rows]
         )
-    table = {"images": str(photos[0].parent.relative_to(folder)), "truth": "truth.csv", "access": access}
+    table = {
+        "images": str(photos[0].parent.relative_to(folder)),
+        "truth": "truth.csv",
+        "access": access,
+    }
     tasks = {
         "classification": {"labels": [0, 1, 2, 3, 4], "data": table | {"target_column": "grade"}},
         "regression": {"data": table | {"target_column": "dioptres"}},

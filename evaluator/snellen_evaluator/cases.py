@@ -28,6 +28,8 @@ class Truth(Generic[Answers]):
     answers: Answers
     # Lower-case names. Cells stay text; a blank one is "".
     columns: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    # The title of the column that the answers were read from, if they were.
+    target: str = field(default="", compare=False)
 
     @property
     def patients(self) -> tuple[str, ...] | None:

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from django.core.cache import cache
 from django.test import Client
+from django.urls import reverse
 from django.utils import timezone
 
 from snellen_evaluator.challenge.locate import locate
@@ -19,6 +20,7 @@ from snellen_platform.teams.joining import found_team
 from snellen_platform.work import chores
 
 from tests import tiny
+from tests.platform.delivering import EMPTY, send
 from tests.platform.site import Site
 
 
@@ -125,3 +127,21 @@ def serve(transactional_db, tmp_path):
     for site in started:
         site.stop()
         print(site.log.read_text())
+
+
+@pytest.fixture
+def root(db):
+    client = Client()
+    client.force_login(User.objects.create_superuser("root"))
+    return client
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tiny.write_challenge(tmp_path / "challenge")
+
+
+@pytest.fixture
+def empty(root, tmp_path):
+    (spec := tmp_path / "mine.yaml").write_text(EMPTY)
+    send(root, reverse("create"), spec=spec)

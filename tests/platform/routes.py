@@ -39,7 +39,7 @@ _ADMITTED = {
         organise organise-queue organise-audit organise-details organise-new-page organise-page
         organise-new-phase organise-phase organise-phase-action organise-data organise-task
         organise-dataset organise-teams organise-team organise-team-action organise-people
-        organise-remove organise-reset
+        organise-remove organise-reset organise-delete api:delete_challenge api:change_rules
         api:revoke_token api:get_upload_offset api:send_bytes api:abandon_upload api:get_chore
         api:get_submission api:act_on_submission api:revoke_invitation
         api:create_challenge api:change_challenge api:change_task api:add_page api:change_page
@@ -68,6 +68,7 @@ BODIES = {
     "rename_team": {"name": "New"},
     "disqualify_team": {"reason": "None"},
     "grant_extra_try": {"task": "grading", "phase": "later"},
+    "change_rules": {"rules": {"kind": "regression"}},
     "add_page": {"title": "New", "text": ""},
     "change_page": {"title": "New", "text": ""},
     "add_phase": {"slug": "new", "dataset": "validation"},

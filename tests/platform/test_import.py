@@ -100,7 +100,7 @@ def test_every_problem_is_listed_with_the_line_that_settles_it(folder):
         "test.csv, row 5 (test_003)",
         "validation_004",
         "train_000 is its test_007",
-        "1 patient also in tasks.grading.datasets.test: test-p9",
+        "1 patient also in grading/test: test-p9",
     ):
         assert said in message
 
@@ -250,7 +250,7 @@ def with_a_copy_saved_again(folder):
 def test_a_hidden_photo_is_found_in_a_public_set_though_it_was_saved_again(folder):
     with_a_copy_saved_again(folder)
     message = refusal(folder)
-    assert "1 image resized or saved again from those in tasks.grading.datasets.test" in message
+    assert "1 image resized or saved again from those in grading/test" in message
     assert "train_000 is its test_007" in message
     assert 'exclude: ["train_000"]' in message
     edit(

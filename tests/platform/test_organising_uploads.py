@@ -1,72 +1,14 @@
 import shutil
 
 import pytest
-from django.test import Client
 from django.urls import reverse
 
-from snellen_platform.accounts.models import User
-from snellen_platform.challenges.models import Challenge, Dataset
+from snellen_platform.challenges.models import Challenge
 from snellen_platform.organising.models import Delivery
-from snellen_platform.work import chores
 
 from tests import tiny
+from tests.platform.delivering import cases, send, upload
 from tests.platform.test_import import download  # noqa: F401
-
-EMPTY = """
-slug: empty
-title: To be filled
-tasks:
-  grading:
-    kind: classification
-    labels: [0, 1, 2]
-    datasets: {train: {access: public}, test: {}}
-  lesions:
-    kind: segmentation
-    lesions: [Spot, Crack]
-    datasets: {test: {}}
-"""
-
-
-@pytest.fixture
-def root(db):
-    client = Client()
-    client.force_login(User.objects.create_superuser("root"))
-    return client
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return tiny.write_challenge(tmp_path / "challenge")
-
-
-@pytest.fixture
-def empty(root, tmp_path):
-    (spec := tmp_path / "mine.yaml").write_text(EMPTY)
-    send(root, reverse("create"), spec=spec)
-
-
-def send(client, url, **form):
-    """Post a form, zipping any folder in it, and give the page that its chore leads to."""
-    for name, value in form.items():
-        if hasattr(value, "is_dir"):
-            zipped = value.is_dir() and shutil.make_archive(f"{value}-up", "zip", value)
-            form[name] = type(value)(zipped or value).open("rb")
-    reply = client.post(url, form)
-    while lease := chores.claim():
-        chores.do(lease)
-    return client.get(reply.url, follow=True) if reply.status_code == 302 else reply
-
-
-def upload(client, folder, split, **form):
-    files = {"images": folder / split, "truth": folder / f"{split}.csv", "target_column": "grade"}
-    return send(
-        client, reverse("organise-dataset", args=["empty", "grading", split]), **files | form
-    )
-
-
-def cases(task, split):
-    truth = Dataset.objects.get(task__slug=task, slug=split).truth
-    return truth and truth.count
 
 
 def test_the_preset_makes_three_tasks_that_wait_for_data(root):

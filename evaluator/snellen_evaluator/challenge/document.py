@@ -38,8 +38,12 @@ def read_yaml(path: Path, *, name: str = "") -> dict[str, Any]:
         raise InputError(f"There is no file {path}.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{name} is larger than {MAX_BYTES >> 20} MB.")
+    return parse_yaml(path.read_bytes(), name)
+
+
+def parse_yaml(data: bytes, name: str) -> dict[str, Any]:
     try:
-        loader = _Loader(path.read_bytes())
+        loader = _Loader(data)
         root = loader.get_single_node()
         if root and _size(root, {}) > MAX_VALUES:
             raise InputError(f"{name} expands to more than {MAX_VALUES:,} values.")
@@ -48,7 +52,7 @@ def read_yaml(path: Path, *, name: str = "") -> dict[str, Any]:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{name}{line}: {error.problem}.") from None
     except yaml.reader.ReaderError as error:
-        line = f", line {path.read_bytes()[: error.position].count(10) + 1}"
+        line = f", line {data[: error.position].count(10) + 1}"
         raise InputError(f"{name}{line}: this is not Unicode text. Save it as UTF-8.") from None
     except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError):
         raise InputError(f"{name} is not YAML that can be read.") from None

@@ -49,6 +49,11 @@ def _slug(text: str) -> str:
     return text.lower()
 
 
+def _or_defaults(value: Any) -> Any:
+    """A bare key, as in `test:`."""
+    return {} if value is None else value
+
+
 Slug = Annotated[str, StringConstraints(max_length=50), AfterValidator(_slug)]
 Title = Annotated[str, StringConstraints(max_length=200)]
 Paths = Annotated[tuple[Path, ...], BeforeValidator(_listed)]
@@ -113,7 +118,9 @@ class TaskSpec(_Strict):
         Words, AfterValidator(lambda names: tuple(map(column_name, names)))
     ] = ()
     limits: Limits = Limits()
-    datasets: dict[Slug, DatasetSpec] = Field(min_length=1)
+    datasets: dict[Slug, Annotated[DatasetSpec, BeforeValidator(_or_defaults)]] = Field(
+        min_length=1
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -161,7 +168,9 @@ class ChallengeSpec(_Strict):
     # Anyone can sign up, so a challenge does not hand its data to them unasked.
     approve_teams: bool = True
     tasks: dict[Slug, TaskSpec] = Field(min_length=1, max_length=50)
-    phases: dict[Slug, PhaseSpec] = Field({}, max_length=50)
+    phases: dict[Slug, Annotated[PhaseSpec, BeforeValidator(_or_defaults)]] = Field(
+        {}, max_length=50
+    )
 
     @property
     def all_phases(self) -> dict[str, PhaseSpec]:

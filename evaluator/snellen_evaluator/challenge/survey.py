@@ -39,7 +39,7 @@ class Survey:
         return {image: self.photos[image] for image in sorted(self.labelled & self.photos.keys())}
 
     def __str__(self) -> str:
-        return f"tasks.{self.task}.datasets.{self.name}"
+        return f"{self.task}/{self.name}"
 
 
 def survey(
@@ -104,13 +104,23 @@ def require_sound(surveys: Sequence[Survey], stored: Sequence[Survey] = ()) -> N
         for other in (*surveys, *stored):
             problems += _overlaps(dataset, other)
         for other in stored:
-            # A stored dataset cannot give way, even where it is the more open of the two.
-            swapped = replace(dataset, access=other.access), replace(other, access=dataset.access)
-            problems += _overlaps(*swapped)
+            problems += _given_away(dataset, other)
         if problems:
             found[dataset.task, dataset.name] = problems
     if found:
         raise Unsound(_explain(surveys, found), found)
+
+
+def _given_away(dataset: Survey, stored: Survey) -> Iterator[Problem]:
+    """Teams may already hold a stored dataset, so by default it is the new one that gives way."""
+    yield from _overlaps(
+        replace(dataset, access=stored.access), replace(stored, access=dataset.access)
+    )
+    if theirs := sorted({image for each in _overlaps(stored, dataset) for image in each.images}):
+        yield Problem(
+            f"To keep those images here, if no team has downloaded {stored}, upload that again "
+            f"first, leaving out: {some(theirs, 1000)}."
+        )
 
 
 def _explain(surveys: Sequence[Survey], found: Mapping[tuple[str, str], Sequence[Problem]]) -> str:
@@ -122,7 +132,8 @@ def _explain(surveys: Sequence[Survey], found: Mapping[tuple[str, str], Sequence
         excluded = sorted(images | set(map(image_id, dataset.excluded)))
         line = f"exclude: {json.dumps(excluded, ensure_ascii=False)}"
         if problems:
-            sections += ["", f"{dataset}:", *(f"  - {problem.message}" for problem in problems)]
+            place = f"tasks.{dataset.task}.datasets.{dataset.name}:"
+            sections += ["", place, *(f"  - {problem.message}" for problem in problems)]
         if dataset.discovered and excluded:
             settled.setdefault(dataset.task, []).append(f"      {dataset.name}: {{{line}}}")
         elif images:

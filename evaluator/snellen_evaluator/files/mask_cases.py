@@ -121,7 +121,7 @@ def _undeclared_absences(
         return []
     message = (
         f"A lesion's mask is absent for {count(len(lacking), 'image')} ({some(lacking, 3)}). "
-        "Say what that means with absent_masks (--absent-masks): "
+        "Say what that means with the task's rule absent_masks (or --absent-masks): "
         "'empty' if the lesion is not there, or 'skip' if it was not looked for."
     )
     return [Problem(message)]

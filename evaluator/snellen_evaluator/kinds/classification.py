@@ -81,6 +81,7 @@ class Classification(TabularRules[Grades]):
     answer_words: ClassVar[frozenset[str]] = frozenset(
         {"grade", "label", "class", "level", "diagnosis", "category"}
     )
+    reads_truth_by: ClassVar[tuple[str, ...]] = ("labels",)
     starter: ClassVar[type] = model
 
     kind: Literal["classification"] = "classification"

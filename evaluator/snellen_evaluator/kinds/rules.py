@@ -68,6 +68,10 @@ class Rules(BaseModel, ABC, Generic[Answers]):
     # A class called `model` that runs and knows nothing. Starter kits have its source, and give
     # it `json`, `Path`, `Any`, `np` and these rules as task.json.
     starter: ClassVar[type]
+    # What an organiser uploads as the truth, in a sentence.
+    truth_form: ClassVar[str]
+    # The fields that decide what a truth's files mean.
+    reads_truth_by: ClassVar[tuple[str, ...]] = ()
     # What the colours of `overlay` mean, if it draws anything.
     overlay_legend: ClassVar[str] = ""
 

@@ -68,10 +68,12 @@ class model:
 class Segmentation(Rules[Masks]):
     suffix: ClassVar[str] = ".zip"
     output: ClassVar[str] = "masks"
+    truth_form: ClassVar[str] = "A zip with a folder of masks for each lesion."
     overlay_legend: ClassVar[str] = (
         "The white outline is the truth. Blue is what the entries marked: "
         "the stronger, the more of them."
     )
+    reads_truth_by: ClassVar[tuple[str, ...]] = ("lesions", "absent_masks")
     starter: ClassVar[type] = model
 
     kind: Literal["segmentation"] = "segmentation"

@@ -23,6 +23,7 @@ Faults = dict[int, str]
 class TabularRules(Rules[Answers]):
     suffix: ClassVar[str] = ".csv"
     output: ClassVar[str] = "predictions.csv"
+    truth_form: ClassVar[str] = "A CSV or xlsx table, with a row for each image."
     # Words that mark the answer's column among several.
     answer_words: ClassVar[frozenset[str]]
 
@@ -55,7 +56,9 @@ class TabularRules(Rules[Answers]):
         fields = PatientFields.read(source)
         fields.add(sheet, target)
         rows = [index[case.image] for case in cases]
-        truth = Truth(cases, self.take(answers, rows), fields.columns(cases))
+        truth = Truth(
+            cases, self.take(answers, rows), fields.columns(cases), sheet.table.titles[target]
+        )
         return truth, problems + fields.problems
 
     def read(

@@ -15,7 +15,9 @@ def main() -> None:
     rows = []
     for case in json.loads(Path("/input/cases.json").read_text()):
         # A bundle expects BGR, and NaN for what is not known of the patient.
-        image = np.array(Image.open(case["image"]))[:, :, ::-1].copy()
+        with Image.open(case["image"]) as photo:
+            pixels = np.frombuffer(bytearray(photo.tobytes("raw", "BGR")), np.uint8)
+        image = pixels.reshape(photo.height, photo.width, 3)
         patient = {k: float("nan") if v is None else v for k, v in case["patient"].items()}
         if case["lesion"]:
             mask = np.asarray(model.predict(image, case["lesion"], patient))

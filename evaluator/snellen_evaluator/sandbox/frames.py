@@ -106,13 +106,21 @@ def pngs(job: Job) -> Iterator[Path]:
 
     with _cached(job, "pngs") as cached:
         folder = cached or job.folder("pngs")
+        # Uncompressed, they take a tenth of the time to write and a sixth to read.
+        plain = [
+            cv2.IMWRITE_PNG_COMPRESSION,
+            0,
+            cv2.IMWRITE_PNG_FILTER,
+            cv2.IMWRITE_PNG_FILTER_NONE,
+        ]
+        form = plain if cached else []
 
         def write(image: str) -> None:
             path = folder / f"{job.photos.aliases[image]}.png"
             if not _size(path):
                 job.check()
                 with whole_file(path) as file:
-                    file.write(cv2.imencode(".png", job.photos.pixels(image))[1].data)
+                    file.write(cv2.imencode(".png", job.photos.pixels(image), form)[1].data)
 
         with _threads() as pool:
             list(pool.map(write, job.images))

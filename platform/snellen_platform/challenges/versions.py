@@ -55,6 +55,7 @@ def store_truth(rules: Rules[Any], truth: Truth[Any], images: ImageSet) -> Truth
     answers = store_answers(rules, truth.answers, truth.cases)
     version = TruthVersion(images=images, cases=cases, answers=answers, count=len(truth.cases))
     version.digest = content_digest(version)
+    version.note = truth.target and f"Labels from the column “{truth.target}”."
     return version
 
 
@@ -102,6 +103,22 @@ def cases_of(digest: str) -> Truth[Any]:
         Case(image, lesion, size and tuple(size)) for image, lesion, size in stored["cases"]
     )
     return Truth(cases, None, {name: tuple(cells) for name, cells in stored["columns"].items()})
+
+
+def summary(rules: Rules[Any], version: TruthVersion) -> dict[str, dict[str, int | str]]:
+    """The labels in a few figures, by lesion where there are lesions."""
+
+    def make() -> bytes:
+        truth, rows = read_truth(rules, version), dict[str, list[int]]()
+        for row, case in enumerate(truth.cases):
+            rows.setdefault(case.lesion.replace("_", " "), []).append(row)
+        found = {
+            lesion: {"Cases": len(own), **rules.summarise(rules.take(truth.answers, own))}
+            for lesion, own in sorted(rows.items())
+        }
+        return json.dumps(found).encode()
+
+    return dict(json.loads(blobs.derived(("labels", version.digest, rules.model_dump()), make)))
 
 
 def photo_index(images: ImageSet) -> dict[str, Photo]:

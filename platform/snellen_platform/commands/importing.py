@@ -47,5 +47,7 @@ def import_(
             truth = dataset.truth
             contents = f"{truth.count:,} cases, {truth}" if truth else "no data yet"
             print(f"  {dataset} ({dataset.access}): {contents}")
+            if truth and truth.note:
+                print(f"    {printable(truth.note)}")
     if notice := packages_notice():
         print(notice, file=sys.stderr)

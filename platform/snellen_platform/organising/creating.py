@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from django.db import transaction
 from django.http import Http404
@@ -24,8 +25,15 @@ from snellen_platform.work.models import Chore
 
 def create_from_preset(user: User, *, slug: str, title: str, preset: str = "mmac") -> Challenge:
     """With empty datasets, for uploads to fill."""
+    return create_from_keys(user, {"preset": preset, "slug": slug, "title": title})
+
+
+def create_from_keys(user: User, document: Mapping[str, Any]) -> Challenge:
+    """As a challenge.yaml that names no files."""
     require_administrator(user)
-    spec = parse_spec({"preset": preset, "slug": slug, "title": title}, name="The challenge")
+    spec = parse_spec(document, name="The challenge")
+    if any(data.paths for task in spec.tasks.values() for data in task.datasets.values()):
+        raise InputError("Leave out images, truth and tables. You upload each dataset next.")
     return import_challenge(spec, user=user)
 
 

@@ -20,6 +20,7 @@ _organise: list[URLPattern | URLResolver] = [
     path("queue/", watching.queue, name="organise-queue"),
     path("audit/", watching.audit, name="organise-audit"),
     path("details/", writing.challenge, name="organise-details"),
+    path("delete/", writing.delete, name="organise-delete"),
     path("new-page/", writing.page, name="organise-new-page"),
     path("pages/<slug:page>/", writing.page, name="organise-page"),
     path("new-phase/", phases.new_phase, name="organise-new-phase"),

@@ -13,11 +13,11 @@ from snellen_evaluator.errors import InputError
 from snellen_evaluator.sandbox.limits import Limits
 from snellen_platform.api.routes import challenges
 from snellen_platform.api.routes.challenges import Challenge, Phase, Text, describe_challenge
-from snellen_platform.api.shapes import CHALLENGE, TASK, Change, Input
+from snellen_platform.api.shapes import CHALLENGE, TASK, Change, Input, Slug
 from snellen_platform.api.tokens import user_of
 from snellen_platform.challenges import models
 from snellen_platform.challenges.access import Viewer, organiser_of
-from snellen_platform.organising import creating, details, schedule
+from snellen_platform.organising import creating, deleting, details, schedule
 
 router = Router(tags=["Organising"])
 PHASE = CHALLENGE + "/phases/{slug:phase}"
@@ -51,6 +51,10 @@ class TaskChange(Change):
     limits: Limits = Limits()
 
 
+class NewRules(Input):
+    rules: dict[str, Any] = Field(description="As in a challenge.yaml, with `patient_fields`.")
+
+
 class Writing(Input):
     title: Title
     text: str = Field(description="Markdown.")
@@ -76,7 +80,7 @@ class NewPhase(PhaseChange):
     embargo: bool = True
 
 
-# Ninja serves a path from one router only, so these two join the one that has GET.
+# Ninja serves a path from one router only, so these three join the one that has GET.
 @challenges.router.post("/challenges", response={201: Challenge}, tags=router.tags)
 def create_challenge(request: HttpRequest, given: NewChallenge) -> Challenge:
     """From a preset, with empty datasets. For administrators."""
@@ -91,6 +95,12 @@ def change_challenge(request: HttpRequest, slug: str, given: ChallengeChange) ->
     return describe_challenge(viewer)
 
 
+@challenges.router.delete(CHALLENGE, response={204: None}, tags=router.tags)
+def delete_challenge(request: HttpRequest, slug: str, confirm: Slug = "") -> None:
+    """For administrators, and for good. `confirm` repeats the slug."""
+    deleting.delete_challenge(organiser_of(request.user, slug), confirm=confirm)
+
+
 @router.patch(TASK, response=Challenge)
 def change_task(request: HttpRequest, slug: str, task: str, given: TaskChange) -> Challenge:
     viewer = organiser_of(request.user, slug)
@@ -98,6 +108,14 @@ def change_task(request: HttpRequest, slug: str, task: str, given: TaskChange) -
     values = given.over(found)
     values["limits"] = found.limits.model_copy(update=given.limits.model_dump(exclude_unset=True))
     details.edit_task(viewer, found, **values)
+    return describe_challenge(viewer)
+
+
+@router.put(TASK + "/rules", response=Challenge)
+def change_rules(request: HttpRequest, slug: str, task: str, given: NewRules) -> Challenge:
+    """Until the task has an entry. What the labels were read by stays once there are any."""
+    viewer = organiser_of(request.user, slug)
+    details.change_rules(viewer, get_object_or_404(viewer.challenge.tasks, slug=task), given.rules)
     return describe_challenge(viewer)
 
 

@@ -1,7 +1,10 @@
 from typing import Any
 
+import yaml
 from django import forms
 
+from snellen_evaluator.challenge.document import parse_yaml
+from snellen_evaluator.errors import InputError
 from snellen_platform.formats import markdown
 
 
@@ -22,6 +25,25 @@ class MarkdownField(forms.CharField):
     def to_python(self, value: Any) -> str:
         # Browsers send CRLF, which would count as a change to an imported text.
         return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+class YamlField(forms.CharField):
+    """Cleans to the keys that it holds."""
+
+    def __init__(self, *, rows: int, **options: Any) -> None:
+        widget = forms.Textarea({"rows": rows, "class": "code", "spellcheck": "false"})
+        super().__init__(widget=widget, max_length=200_000, strip=False, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        if not isinstance(value, dict):
+            return value
+        return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, default_flow_style=None)
+
+    def clean(self, value: Any) -> dict[str, Any]:
+        try:
+            return parse_yaml(super().clean(value).encode(), "The text")
+        except InputError as error:
+            raise forms.ValidationError(str(error)) from None
 
 
 class ImagesField(forms.CharField):

@@ -1,13 +1,18 @@
+from typing import Any
+
 from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from snellen_evaluator.kinds.rules import Rules
+from snellen_evaluator.kinds.tabular import TabularRules
+from snellen_platform.challenges import versions
 from snellen_platform.challenges.access import Viewer, organiser_of
 from snellen_platform.challenges.forms import errors_on
 from snellen_platform.challenges.models import Dataset
 from snellen_platform.organising import creating, datasets
 from snellen_platform.organising.models import Delivery
-from snellen_platform.organising.views.fields import ColumnsForm, ImagesField
+from snellen_platform.organising.views.fields import ColumnsForm, ImagesField, YamlField
 from snellen_platform.uploads.fields import UploadField
 
 _SLUG = "Name in addresses"
@@ -16,6 +21,30 @@ _SLUG = "Name in addresses"
 class PresetForm(forms.Form):
     title = forms.CharField(max_length=200)
     slug = forms.SlugField(label=_SLUG, max_length=50, help_text="Such as mmac-2027.")
+
+
+EXAMPLE = """\
+slug: my-challenge
+title: My challenge
+tasks:
+  grading:
+    kind: classification
+    labels: {0: None, 1: Mild, 2: Severe}
+    ranking: [qwk]
+    datasets: &splits
+      train: {access: public}  # images and labels
+      validation: {access: images}
+      test: {access: hidden}
+  lesions:
+    kind: segmentation
+    lesions: [Haemorrhages, Hard_Exudates]
+    absent_masks: empty  # no mask, no lesion
+    datasets: *splits
+"""
+
+
+class OwnForm(forms.Form):
+    text = YamlField(label="Its challenge.yaml", rows=16, initial=EXAMPLE)
 
 
 class ImportForm(forms.Form):
@@ -36,11 +65,7 @@ class ImportForm(forms.Form):
 
 class DatasetForm(ColumnsForm):
     images = UploadField(required=False, help_text="A zip of the photographs.")
-    truth = UploadField(
-        required=False,
-        help_text="A table with a row for each image, or a zip with a folder of masks for each "
-        "lesion.",
-    )
+    truth = UploadField(required=False)
     table = UploadField(
         label="Patient table",
         required=False,
@@ -56,9 +81,15 @@ class DatasetForm(ColumnsForm):
 
 def create(request: HttpRequest) -> HttpResponse:
     user = creating.require_administrator(request.user)
-    from_preset = "preset-title" in request.POST
-    preset = PresetForm(request.POST if from_preset else None, prefix="preset")
-    form = ImportForm(None if from_preset else request.POST or None, request.FILES or None)
+    which = next((name for name in ("preset-title", "own-text") if name in request.POST), "files")
+    posted = {which: request.POST or None}
+    preset = PresetForm(posted.get("preset-title"), prefix="preset")
+    own = OwnForm(posted.get("own-text"), prefix="own")
+    form = ImportForm(posted.get("files"), request.FILES or None)
+    if own.is_valid():
+        with errors_on(own):
+            challenge = creating.create_from_keys(user, own.cleaned_data["text"])
+            return redirect("organise", challenge.slug)
     if preset.is_valid():
         with errors_on(preset):
             challenge = creating.create_from_preset(user, **preset.cleaned_data)
@@ -67,7 +98,7 @@ def create(request: HttpRequest) -> HttpResponse:
         with errors_on(form):
             return redirect(creating.create_from_upload(user, **form.cleaned_data))
     kept = Delivery.objects.filter(owner=user, dataset=None, problems__isnull=False)
-    context = {"preset": preset, "form": form, "kept": kept}
+    context = {"preset": preset, "own": own, "form": form, "kept": kept}
     return render(request, "organising/create.html", context)
 
 
@@ -110,6 +141,7 @@ def dataset(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
     options = delivery.options if delivery else {}
     initial = options | {"exclude": "\n".join(options.get("exclude", ()))}
     form = DatasetForm(request.POST or None, request.FILES or None, initial=initial)
+    _fit_to_task(form, shown.task.rules)
     if form.is_valid():
         if delivery and "leave_out" in request.POST:
             form.cleaned_data["exclude"] += delivery.faulty.get(str(shown), [])
@@ -121,6 +153,13 @@ def dataset(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
         "delivery": delivery,
         "form": form,
         "refusal": datasets.why_not_upload(shown),
+        "labels": shown.truth and versions.summary(shown.task.rules, shown.truth),
         "versions": shown.versions.order_by("-number"),
     }
     return render(request, "organising/dataset.html", context)
+
+
+def _fit_to_task(form: DatasetForm, rules: Rules[Any]) -> None:
+    form.fields["truth"].help_text = rules.truth_form
+    if not isinstance(rules, TabularRules):
+        del form.fields["target_column"]

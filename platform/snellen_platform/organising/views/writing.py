@@ -10,10 +10,10 @@ from snellen_evaluator.challenge.spec import explain
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.sandbox.limits import Limits
 from snellen_platform.challenges.access import organiser_of
-from snellen_platform.challenges.forms import errors_on
+from snellen_platform.challenges.forms import errors_as_messages, errors_on
 from snellen_platform.formats import markdown
-from snellen_platform.organising import details
-from snellen_platform.organising.views.fields import MarkdownField
+from snellen_platform.organising import deleting, details
+from snellen_platform.organising.views.fields import MarkdownField, YamlField
 
 
 class DetailsForm(forms.Form):
@@ -34,10 +34,23 @@ class TaskForm(forms.Form):
     description = MarkdownField()
 
 
+class RulesForm(forms.Form):
+    rules = YamlField(
+        rows=10,
+        help_text="As in a challenge.yaml. absent_masks says what a missing mask means: empty (no "
+        "lesion) or skip (not looked for). Only patient_fields are told to a model.",
+    )
+
+
+class _Plain(forms.FloatField):
+    def prepare_value(self, value: object) -> object:
+        return f"{value:.15g}" if isinstance(value, float) else value
+
+
 class LimitsForm(forms.Form):
-    seconds = forms.FloatField(label="Time (seconds)")
+    seconds = _Plain(label="Time (seconds)")
     memory_mb = forms.IntegerField(label="Memory (MB)")
-    cpus = forms.FloatField(label="Processor cores")
+    cpus = _Plain(label="Processor cores")
     gpu = forms.ChoiceField(
         label="GPU",
         choices={"preferred": "If there is one", "required": "Always", "none": "Never"},
@@ -65,23 +78,43 @@ def challenge(request: HttpRequest, slug: str) -> HttpResponse:
     if form.is_valid():
         with errors_on(form):
             details.edit_challenge(viewer, **form.cleaned_data)
-            messages.info(request, "Saved.")
-            return redirect("organise-details", slug)
+            return _saved(request, "organise-details", slug)
     return render(request, "organising/details.html", {"viewer": viewer, "form": form})
 
 
 def task(request: HttpRequest, slug: str, task: str) -> HttpResponse:
     viewer = organiser_of(request.user, slug)
     edited = get_object_or_404(viewer.challenge.tasks, slug=task)
-    form = TaskForm(request.POST or None, initial=vars(edited))
-    limits = LimitsForm(request.POST or None, initial=edited.limits.model_dump())
+    posted = {"rules" in request.POST: request.POST or None}
+    form = TaskForm(posted.get(False), initial=vars(edited))
+    limits = LimitsForm(posted.get(False), initial=edited.limits.model_dump())
+    rules = RulesForm(posted.get(True), initial={"rules": details.rules_of(edited)})
     if form.is_valid() and limits.is_valid():
         with errors_on(form):
             details.edit_task(viewer, edited, limits=limits.limits(), **form.cleaned_data)
-            messages.info(request, "Saved.")
-            return redirect("organise-data", slug)
-    context = {"viewer": viewer, "task": edited, "form": form, "limits": limits}
+            return _saved(request, "organise-data", slug)
+    if rules.is_valid():
+        with errors_on(rules):
+            details.change_rules(viewer, edited, rules.cleaned_data["rules"])
+            return _saved(request, "organise-data", slug)
+    context = {"viewer": viewer, "task": edited, "form": form, "limits": limits, "rules": rules}
+    context["rules_stay"] = details.why_rules_stay(edited)
     return render(request, "organising/task.html", context)
+
+
+def _saved(request: HttpRequest, page: str, slug: str) -> HttpResponse:
+    messages.info(request, "Saved.")
+    return redirect(page, slug)
+
+
+@require_POST
+def delete(request: HttpRequest, slug: str) -> HttpResponse:
+    viewer = organiser_of(request.user, slug)
+    with errors_as_messages(request):
+        deleting.delete_challenge(viewer, confirm=request.POST.get("confirm", ""))
+        messages.info(request, f"{viewer.challenge} is deleted.")
+        return redirect("home")
+    return redirect("organise-details", slug)
 
 
 def page(request: HttpRequest, slug: str, page: str = "") -> HttpResponse:
