@@ -3,6 +3,7 @@ import hashlib
 import io
 import json
 import lzma
+import re
 import shutil
 import subprocess
 import tarfile
@@ -190,7 +191,11 @@ def spoiled(path, how):
         "cut gzip": lambda: gzip.compress(data, 1)[:5000],
         "a tar of code": lambda: gzip.compress(tar({"model.py": b""})),
         "a gzipped table": lambda: gzip.compress(b"image,prediction"),
-        "a changed layer": lambda: tar(files | {"0/layer.tar": tar({"other": b""})}),
+        "a changed layer": lambda: tar(
+            # The engine does not read a layer whose hash it knows.
+            files
+            | {"config.json": re.sub(rb"sha256:\w{8}", b"sha256:00000000", files["config.json"])}
+        ),
         "a layer on the host": lambda: tar(
             files | {"manifest.json": b'[{"Config": "config.json", "Layers": ["/etc/passwd"]}]'}
         ),

@@ -7,7 +7,7 @@ import numpy as np
 
 from snellen_evaluator.cases import Truth
 from snellen_evaluator.comparison import ALPHA, Difference, differences
-from snellen_evaluator.ensembles.recipes import Recipe, combine
+from snellen_evaluator.ensembles.recipes import Recipe, without_each
 from snellen_evaluator.errors import some
 from snellen_evaluator.kinds.rules import CaseStats, Rules
 from snellen_evaluator.ranking import ranks
@@ -66,10 +66,6 @@ def analyse(
     def scores(given: CaseStats) -> Floats:
         return sample(rules, given, resamples.weights, ())["score"]
 
-    def without(member: str) -> Floats:
-        rest = {other: given for other, given in answers.items() if other != member}
-        return scores(rules.tally(truth, combine(rules, recipe, rest, truth.cases)))
-
     lower, names = rules.metric("score").lower_is_better, sorted(answers)
     own = np.array([scores(stats[member]) for member in names])
     order = ranks(own[:, :1].T, lower_is_better=lower)[0].argsort(kind="stable")
@@ -87,7 +83,8 @@ def analyse(
             keys, _paired(ours - best), estimates(ours), estimates(best), strict=True
         )
     )
-    rest, combining = np.array([without(member) for member in names]), rules.combining()
+    others = without_each(rules, recipe, {name: answers[name] for name in names}, truth.cases)
+    rest, combining = np.array([scores(rules.tally(truth, e)) for e in others]), rules.combining()
     alike = combining.likeness([answers[member] for member in names])
     columns = (names, estimates(own), estimates(rest), _paired(ours[0] - rest), alike)
     members = tuple(

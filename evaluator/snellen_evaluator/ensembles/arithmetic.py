@@ -42,13 +42,24 @@ def upper_median(labels: Labels) -> Labels:
 def marked_by(members: Sequence[Sequence[Mask]], least: int) -> tuple[Mask, ...]:
     """The pixels that at least so many members mark. One case is unpacked at a time."""
 
-    def combined(masks: Sequence[Mask]) -> Mask:
-        votes = np.zeros(masks[0].size, np.min_scalar_type(len(masks)))
-        for mask in masks:
-            votes += mask.pixels().view(np.uint8)
-        return Mask.of(votes >= least)
+    return tuple(Mask.of(_votes(masks) >= least) for masks in zip(*members, strict=True))
 
-    return tuple(map(combined, zip(*members, strict=True)))
+
+def marked_without_each(members: Sequence[Sequence[Mask]], least: int) -> list[tuple[Mask, ...]]:
+    """As `marked_by` with each member left out in turn, for the price of one count."""
+
+    def combined(masks: Sequence[Mask]) -> list[Mask]:
+        votes = _votes(masks)
+        return [Mask.of(votes - mask.pixels().view(np.uint8) >= least) for mask in masks]
+
+    return list(zip(*map(combined, zip(*members, strict=True)), strict=True))
+
+
+def _votes(masks: Sequence[Mask]) -> NDArray[np.unsignedinteger]:
+    votes = np.zeros(masks[0].size, np.min_scalar_type(len(masks)))
+    for mask in masks:
+        votes += mask.pixels().view(np.uint8)
+    return votes
 
 
 def share_equal(labels: Labels) -> Floats:

@@ -1,8 +1,10 @@
 """What a task kind declares about how its answers combine."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from snellen_evaluator.resampling import Floats
 
@@ -25,6 +27,16 @@ class Method:
     rule: str
     # A per-case statistic that every member must have.
     needs: str = ""
+    # What `combine` gives with each member left out, where all can be had at once.
+    without_each: Callable[[Sequence[Any]], Sequence[Any]] | None = None
+
+    def leaving_out(self, members: Sequence[Any], weights: Floats) -> Iterable[Any]:
+        if self.without_each:
+            return self.without_each(members)
+        return (
+            self.combine([*members[:at], *members[at + 1 :]], np.delete(weights, at))
+            for at in range(len(members))
+        )
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,18 @@
 """A choice of method: whether it fits the members, and the answers that it gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from snellen_evaluator.cases import Case
-from snellen_evaluator.ensembles.methods import TITLES, WEIGHTED
+from snellen_evaluator.ensembles.methods import TITLES, WEIGHTED, Method
 from snellen_evaluator.errors import InputError, some
 from snellen_evaluator.files.mask_sets import lesion_key
 from snellen_evaluator.files.tables import quote
 from snellen_evaluator.kinds.rules import CaseStats, Rules
+from snellen_evaluator.resampling import Floats
 
 MAX_MEMBERS = 100
 MIN_WEIGHT, MAX_WEIGHT = 1e-6, 1e6
@@ -101,21 +102,38 @@ def combine(
     rules: Rules[Any], recipe: Recipe, members: Mapping[str, Any], cases: Sequence[Case]
 ) -> Any:
     """The ensemble's answers, from those of members who have all answered `cases`."""
+    return next(_applied(rules, recipe, members, cases, lambda how, *to: [how.combine(*to)]))
+
+
+def without_each(
+    rules: Rules[Any], recipe: Recipe, members: Mapping[str, Any], cases: Sequence[Case]
+) -> Iterator[Any]:
+    """As `combine`, with each member left out in turn."""
+    return _applied(rules, recipe, members, cases, Method.leaving_out)
+
+
+def _applied(
+    rules: Rules[Any],
+    recipe: Recipe,
+    members: Mapping[str, Any],
+    cases: Sequence[Case],
+    apply: Callable[[Method, Sequence[Any], Floats], Iterable[Any]],
+) -> Iterator[Any]:
+    """Each lesion goes to its own method."""
     methods = rules.combining().methods
     weights = np.array([recipe.weights.get(name, 1) for name in members], np.float64)
     if not recipe.by_lesion:
-        return methods[recipe.method].combine(list(members.values()), weights)
+        return iter(apply(methods[recipe.method], list(members.values()), weights))
     rows: dict[str, list[int]] = {}
     for row, case in enumerate(cases):
         rows.setdefault(recipe.by_lesion.get(case.lesion, recipe.method), []).append(row)
-    pieces = [
-        (
-            [cases[row] for row in own],
-            methods[key].combine([rules.take(each, own) for each in members.values()], weights),
-        )
+    asked = [[cases[row] for row in own] for own in rows.values()]
+    shares = [
+        apply(methods[key], [rules.take(each, own) for each in members.values()], weights)
         for key, own in rows.items()
     ]
-    return rules.gather(pieces, cases)
+    pieces = (list(zip(asked, each, strict=True)) for each in zip(*shares, strict=True))
+    return (rules.gather(each, cases) for each in pieces)
 
 
 def _spaced(lesion: str) -> str:

@@ -59,8 +59,13 @@ def read_probabilities(table: Table, scale: Scale) -> tuple[Floats | None, dict[
         unread[row] = f"{title} is {quote(table.columns[title][row])}. Give a number from 0 to 1."
     if len(wanted) == 1:
         values = np.hstack([1 - values, values])
-    rows = enumerate(values.tolist())
-    return values, {row: fault for row, p in rows if (fault := _probability_fault(p))} | unread
+    plainly_sound = (np.abs(values.sum(axis=1) - 1) < 0.005) & ((values >= 0) & (values <= 1)).all(
+        1
+    )
+    faults = {
+        row: _probability_fault(values[row]) for row in np.flatnonzero(~plainly_sound).tolist()
+    }
+    return values, {row: fault for row, fault in faults.items() if fault} | unread
 
 
 def returned_fault(returned: NDArray[Any], scale: Scale) -> str:

@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,9 +21,11 @@ _TOP_ROWS = 30
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "utf_16_le", "gb18030"]
 _DELIMITERS = "\t;|,"
 _DECIMAL = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?")
+_PLAIN = re.compile(r"[0-9.eE+-]*")
 _GROUPED = re.compile(r"\D?[1-9]\d{0,2},\d{3}")
 
-Row = tuple[int, list[str]]  # With its number, as a spreadsheet shows it.
+# With its number, as a spreadsheet shows it. The garbage collector passes over tuples of text.
+Row = tuple[int, tuple[str, ...]]
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,11 @@ class Table:
     def numbers(self, column: str) -> list[float]:
         """The column's values; NaN for a cell that is no finite number."""
         cells = self.columns[column]
+        # Nearly every column is plain, and then `float` alone is five times faster.
+        if _PLAIN.fullmatch("".join(cells)):
+            with suppress(ValueError):
+                if math.isfinite(sum(values := list(map(float, cells)))):
+                    return values
         values = list(map(number, cells))
         numeric = {row: cells[row] for row, value in enumerate(values) if value == value}
         if commas := [row for row, cell in numeric.items() if "," in cell]:
@@ -129,14 +137,14 @@ def _delimiter(text: str) -> str:
 def _filled(rows: Iterable[Iterable[str]], name: str) -> list[Row]:
     kept, width = [], 0
     for line, row in enumerate(rows, 1):
-        cells = [cell.strip() for cell in row]
+        cells = list(map(str.strip, row))
         while cells and not cells[-1]:
             cells.pop()
         width = max(width, len(cells))
         if line > MAX_ROWS + _TOP_ROWS or line * width > MAX_CELLS:
             raise _too_large(name)
         if cells:
-            kept.append((line, cells))
+            kept.append((line, tuple(cells)))
     return kept
 
 
@@ -181,10 +189,9 @@ def _tabulate(
                 f"{name}, row {line}: {len(cells)} cells, but the header has {len(header)}. "
                 "Name every column, and quote any cell that holds a comma."
             )
-        cells += [""] * (len(header) - len(cells))
     columns: dict[str, Sequence[str]] = {}
-    cells_by_column = zip(*(cells for _, cells in body), strict=True)
-    for at, (title, column) in enumerate(zip(header, cells_by_column, strict=True)):
+    for at, title in enumerate(header):
+        column = tuple([cells[at] if at < len(cells) else "" for _, cells in body])
         if not (title or any(column)):
             continue
         title = title or f"unnamed:{at}"  # pandas reads its own index back as "Unnamed: 0".

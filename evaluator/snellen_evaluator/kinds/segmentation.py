@@ -177,6 +177,9 @@ class Segmentation(Rules[Masks]):
             return Method(
                 lambda members, _: arithmetic.marked_by(members, least(len(members))),
                 f"A pixel is marked where {who} it.",
+                without_each=lambda each: arithmetic.marked_without_each(
+                    each, least(len(each) - 1)
+                ),
             )
 
         return Combining(
