@@ -98,7 +98,7 @@ def first_place(pairs: Sequence[Pair]) -> str:
     close = [pair.second for pair in own if pair.p_adjusted is None or pair.p_adjusted >= ALPHA]
     test, rivals = f"Holm-adjusted p < {ALPHA}", count(len(own), "rival")
     if not close:
-        return f"{leader} is significantly ahead of every other entry ({test})."
+        return f"{leader} is significantly ahead of every other ranked entry ({test})."
     return (
         f"First place is not settled: these data do not separate {leader} from {some(close)}. "
         f"It is significantly ahead of {len(own) - len(close)} of {rivals} ({test})."

@@ -1,6 +1,6 @@
 from collections.abc import Callable
 
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 View = Callable[[HttpRequest], HttpResponseBase]
 
@@ -16,6 +16,18 @@ def content_security(view: View) -> View:
     def respond(request: HttpRequest) -> HttpResponseBase:
         response = view(request)
         response.headers.setdefault("Content-Security-Policy", POLICY)
+        return response
+
+    return respond
+
+
+def headers_only(view: View) -> View:
+    """Django leaves it to the server to drop the body of a HEAD, and gunicorn warns of each."""
+
+    def respond(request: HttpRequest) -> HttpResponseBase:
+        response = view(request)
+        if request.method == "HEAD" and isinstance(response, HttpResponse):
+            response.content = b""
         return response
 
     return respond

@@ -69,7 +69,7 @@ def test_two_entries_are_compared_on_every_metric():
     assert rows["mae"].difference == pytest.approx(gain.mean())
     assert rows["mae"].high - rows["mae"].low == pytest.approx(3.92 * stats.sem(gain), rel=0.1)
     assert rows["score"].p == pytest.approx(result.pairs[0].p, abs=0)
-    assert result.first_place.startswith("good is significantly ahead of every other entry")
+    assert result.first_place.startswith("good is significantly ahead of every other ranked entry")
 
 
 def test_only_models_take_a_rank():

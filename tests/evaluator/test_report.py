@@ -107,7 +107,7 @@ def test_synthetic_data_is_labelled_in_every_file_that_can_travel_alone(written)
 
 def test_the_methods_say_what_was_done_and_no_more(written):
     text = (written[0] / "methods.txt").read_text()
-    for phrase in ("2 models, 1 ensemble, 2 readers on 60 cases from 30 patients", "(seed 7)"):
+    for phrase in ("2 models, 1 ensemble and 2 readers on 60 cases from 30 patients", "(seed 7)"):
         assert phrase in text
     for pattern in ("Obuchowski-Rockette", "loss of 0.1", r"NumPy \d", "hash [0-9a-f]{64}"):
         assert re.search(pattern, text)

@@ -44,7 +44,7 @@ def test_what_shows_labels_is_for_organisers(scored, route):
 def test_the_ranking_page_tests_each_pair(scored):
     text = get(scored, None, "ranking").text
     first, second = (entry.score.value for entry in scored.entries)
-    assert "Ours is significantly ahead of every other entry" in text
+    assert "Ours is significantly ahead of every other ranked entry" in text
     assert f"+{first - second:.3f}" in text
 
 

@@ -109,3 +109,13 @@ def test_an_administrator_deletes_a_challenge_whole_and_no_other(world, tmp_path
     assert [each.slug for each in Challenge.objects.all()] == ["other"]
     assert hidden not in blobs.named()
     assert theirs <= blobs.named()
+
+
+def test_a_public_set_gives_only_the_allowed_columns_and_numbers_its_patients_afresh(world):
+    table = world.client(world.member).get("/c/tiny/data/grading/train/cases.csv").getvalue()
+    assert table.decode().splitlines()[:4] == [
+        "image,patient,age,sex",
+        "train_000,p1,40,female",
+        "train_001,p1,40,female",
+        "train_002,p2,41,male",
+    ]

@@ -20,8 +20,10 @@ def test_an_empty_round_has_nothing_to_report(world):
 
 
 def test_the_report_has_the_leaderboards_numbers_and_is_for_organisers(world):
-    build(world, three_teams(world)[:2])
+    entries = three_teams(world)
     add_simulated_readers(world.viewer(world.organiser), world.round())
+    # The stored comparison with readers is now out of date.
+    build(world, entries[:2])
     client = world.client(world.organiser)
     chore = client.post(PAGE).url
     world.work()

@@ -43,9 +43,15 @@ class Survey:
 
 
 def survey(
-    task: str, name: str, rules: Rules[Any], spec: DatasetSpec, track: Track = untracked
+    task: str,
+    name: str,
+    rules: Rules[Any],
+    spec: DatasetSpec,
+    track: Track = untracked,
+    earlier: Sequence[Survey] = (),
 ) -> Survey:
-    """`spec`'s paths are absolute, and its images are folders."""
+    """`spec`'s paths are absolute, and its images are folders, which `earlier` ones may share."""
+    seen = {each.files[image]: photo for each in earlier for image, photo in each.photos.items()}
     files: dict[str, Path] = {}
     photos: dict[str, Photo] = {}
     problems: list[Problem] = []
@@ -56,7 +62,7 @@ def survey(
             example = " and ".join(map(str, found[twice[0]][:2]))
             problems.append(_about(twice, "image name", f"used more than once, as by {example}"))
         files = {image: paths[0] for image, paths in found.items()}
-        photos = look_at(files, f"Checking {task}/{name}", track)
+        photos = look_at(files, f"Checking {task}/{name}", track, seen)
         if unreadable := tuple(image for image in files if image not in photos):
             problems.append(_about(unreadable, "image", "unreadable"))
         sizes = {image: photo.size for image, photo in photos.items()}

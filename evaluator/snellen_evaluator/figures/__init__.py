@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+# A name in a script that the font lacks is drawn as boxes, which is no reason to warn.
+warnings.filterwarnings("ignore", "Glyph .* missing from font")
+
+
 @dataclass(frozen=True)
 class Plot:
     key: str
@@ -27,8 +31,5 @@ def deferred(module: str, function: str, *arguments: Any) -> Callable[[], "Figur
 def render(figure: "Figure", file_format: Literal["svg", "pdf", "png"] = "svg") -> bytes:
     undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
     file = io.BytesIO()
-    with warnings.catch_warnings():
-        # A name in a script that the font lacks is drawn as boxes, which is no reason to warn.
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        figure.savefig(file, format=file_format, dpi=150, metadata=undated[file_format])
+    figure.savefig(file, format=file_format, dpi=150, metadata=undated[file_format])
     return file.getvalue()

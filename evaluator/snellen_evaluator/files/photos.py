@@ -22,10 +22,14 @@ class Photo:
     sketch: bytes
 
 
-def look_at(files: Mapping[str, Path], description: str, track: Track) -> dict[str, Photo]:
+def look_at(
+    files: Mapping[str, Path], description: str, track: Track, seen: Mapping[Path, Photo] = {}
+) -> dict[str, Photo]:
     """Those that can be read."""
 
     def look(path: Path) -> Photo | None:
+        if path in seen:
+            return seen[path]
         try:
             pixels = decode(path.read_bytes())
         except (InputError, OSError):

@@ -114,11 +114,13 @@ def compare_with_readers(
             name=name, kind=kind, metrics=dict(zip(columns, estimates(sampled), strict=True))
         )
 
+    # A t test of the readers' mean takes two readers.
+    mmac_test = reading.mmac_test if len(readers) > 1 or reading.per_image else None
     theirs = {name: samples(stats) for name, stats in readers.items()}
     return Panel(
         cases=len(truth.cases),
         coverage=coverage,
-        method=_method(len(readers), called, resamples, reading.mmac_test, margin)
+        method=_method(len(readers), called, resamples, mmac_test, margin)
         if entries
         else _intervals(resamples),
         readers=tuple(row(name, sampled) for name, sampled in theirs.items()),
@@ -135,7 +137,7 @@ def compare_with_readers(
         compared=compared,
         titles={key: rules.metric(key).title for key in columns},
         margin=margin,
-        mmac_test=reading.mmac_test,
+        mmac_test=mmac_test,
         chart=reading.chart,
         notes=tuple(rules.cautions(next(iter(readers.values())))),
     )

@@ -21,7 +21,8 @@ def _sentences(material: Material) -> Iterator[str]:
         yield "All data are synthetic: no patient is real."
     if scored := Counter(entry.kind for entry in result.entries if entry.metrics):
         patients = f" from {count(result.units, 'patient')}" * (how.unit == "patient")
-        listed = ", ".join(count(number, kind) for kind, number in scored.items())
+        *most, last = (count(number, kind) for kind, number in scored.items())
+        listed = " and ".join(filter(None, [", ".join(most), last]))
         yield f"We scored {listed} on {count(result.cases, 'case')}{patients}."
         yield material.provenance
         formula = result.formula.replace("Mean of", "the mean of", 1)
@@ -37,9 +38,10 @@ def _sentences(material: Material) -> Iterator[str]:
     if result.pairs:
         yield (
             "Rank intervals and paired differences come from those resamples. A p value takes a "
-            "difference as normal, with the standard deviation of its resamples; Holm's "
-            f"adjustment covered all {count(len(result.pairs), 'pair')} of ranked entries."
+            "difference as normal, with the standard deviation of its resamples."
         )
+    if len(result.pairs) > 1:
+        yield f"Holm's adjustment covered all {len(result.pairs):,} pairs of ranked entries."
     yield from _ensembles(material)
     if panel := result.panel:
         names = some((row.name for row in panel.readers), 10)

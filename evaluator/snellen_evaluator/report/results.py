@@ -1,5 +1,6 @@
 """The parts of a report on the entries: scores, ranks, their own figures and subgroups."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -79,7 +80,7 @@ def ranking(material: Material) -> Iterator[Block]:
         "ranks",
         "Ranks, and the leader's lead over each team",
         f"Differences in the score are {leader} minus the team, and are paired. Holm's adjustment "
-        f"covers all {count(len(result.pairs), 'pair')}. {INTERVALS}",
+        f"covers every pair of teams. {INTERVALS}",
         [
             Column("Rank"),
             Column("Team"),
@@ -180,6 +181,8 @@ def groups(material: Material) -> Iterator[Block]:
 
 def across(columns: Sequence[Item], size: int = ACROSS) -> Iterator[tuple[str, Sequence[Item]]]:
     """As many at a time as fit across a page, each lot with an ending for its table's key."""
+    # Evenly, so that no table is left with one column.
+    size = math.ceil(len(columns) / math.ceil(len(columns) / size)) if columns else size
     for start in range(0, len(columns), size):
         yield f"-{start // size + 1}" * bool(start), columns[start : start + size]
 

@@ -7,7 +7,7 @@ from django.db import transaction
 from pydantic import TypeAdapter, ValidationError
 
 from snellen_evaluator.challenge.spec import ChallengeSpec, PhaseSpec, Role, Slug, explain
-from snellen_evaluator.challenge.survey import require_sound, survey
+from snellen_evaluator.challenge.survey import Survey, require_sound, survey
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.progress import Track, untracked
 from snellen_evaluator.sandbox.exposure import exposed
@@ -30,7 +30,9 @@ def import_challenge(
     paths = [path for *_, dataset in given for path in dataset.paths]
     if not settings.SNELLEN_RUNTIME_IMAGE and (problem := exposed(paths)):
         raise InputError(problem)
-    surveys = [survey(*dataset, track) for dataset in given]
+    surveys: list[Survey] = []
+    for dataset in given:
+        surveys.append(survey(*dataset, track, surveys))
     require_sound(surveys)
     stored = {
         (s.task, s.name): versions.store_truth(

@@ -45,7 +45,7 @@ def import_(
     for task in imported.tasks.all():
         for dataset in task.datasets.all():
             truth = dataset.truth
-            contents = f"{truth.count:,} cases, {truth}" if truth else "no data yet"
+            contents = f"{truth.contents}, {truth}" if truth else "no data yet"
             print(f"  {dataset} ({dataset.access}): {contents}")
             if truth and truth.note:
                 print(f"    {printable(truth.note)}")

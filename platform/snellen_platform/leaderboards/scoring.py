@@ -14,7 +14,7 @@ from snellen_evaluator.scoring import score
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.models import Dataset, Task, TruthVersion
 from snellen_platform.leaderboards.models import Entry, Score
-from snellen_platform.leaderboards.standings import refresh
+from snellen_platform.leaderboards.standings import is_outdone, refresh
 from snellen_platform.work import blobs
 
 RESAMPLES = 1000
@@ -91,4 +91,5 @@ def publish(entry: Entry, scored: Score) -> None:
     scored.save()
     entry.score = scored
     entry.save(update_fields=["score"])
-    refresh(entry.round)
+    if not is_outdone(entry):
+        refresh(entry.round)

@@ -19,6 +19,13 @@ def best_first(round: Round, entries: QuerySet[Entry]) -> list[dict[str, Any]]:
     return [rows[int(i)] for i in order.argsort(kind="stable")]
 
 
+def is_outdone(entry: Entry) -> bool:
+    """Whether a new model leaves the rows as they are, since its team's row is better."""
+    own = entry.round.entries.filter(team=entry.team_id or 0, kind=Entry.Kind.MODEL, listed=True)
+    best = best_first(entry.round, own)[:1] if entry.kind == Entry.Kind.MODEL else []
+    return any(Standing.objects.filter(entry=row["pk"]).exists() for row in best)
+
+
 @transaction.atomic
 def refresh(round: Round) -> None:
     # One writer at a time, or each would miss the other's entry.

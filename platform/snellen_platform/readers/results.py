@@ -35,7 +35,7 @@ def panel_of(round: Round) -> Panel | None:
 
 def shown(study: Study) -> Shown:
     """The stored result. If it is out of date, a worker is asked for the next."""
-    key, result = _key(study), Result.objects.filter(study=study).first() or Result()
+    key, result = key_of(study), Result.objects.filter(study=study).first() or Result()
     if result.key == key:
         return Shown(_panel(result), key, result.problem, updating=False)
     mine = Chore.objects.filter(function=f"{__name__}.refresh_by_id", arguments__study=study.pk)
@@ -54,7 +54,7 @@ def refresh_by_id(study: int, key: str) -> None:
 
 def refresh(study: Study) -> Result:
     # Taken first, so that whatever changes meanwhile leaves the result out of date.
-    key = _key(study)
+    key = key_of(study)
     if current := Result.objects.filter(study=study, key=key).first():
         return current
     try:
@@ -78,7 +78,8 @@ def _entries(study: Study) -> dict[str, Score]:
     return found
 
 
-def _key(study: Study) -> str:
+def key_of(study: Study) -> str:
+    """Changes whenever anything does that the comparison rests on."""
     task = study.round.task
     parts = (
         (reads.version_of(study).digest, scoring.rules_digest(task), task.challenge.seed),

@@ -60,7 +60,7 @@ def source_of(round: Round) -> str:
         [(name, each.kind, each.score_id) for name, each in named_rows(round).items()],
         list(round.task.datasets.values_list("slug", "truth")),
         (challenge.title, challenge.credit, challenge.synthetic, str(round)),
-        study and reader_results.shown(study).key,
+        study and reader_results.key_of(study),
     )
     return hashlib.sha256(repr(parts).encode()).hexdigest()
 

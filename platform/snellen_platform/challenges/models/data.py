@@ -66,3 +66,9 @@ class TruthVersion(models.Model):
 
     def __str__(self) -> str:
         return f"version {self.number} ({self.digest[:12]})"
+
+    @property
+    def contents(self) -> str:
+        """An image is several cases where it is asked about several lesions."""
+        cases = f"{self.count:,} cases"
+        return f"{self.images.count:,} images, {cases}" if self.count > self.images.count else cases

@@ -59,6 +59,9 @@ def correct(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
     form = (CaseForm if case else TruthForm)(request.POST or None, request.FILES or None)
     if case:
         del form.fields["value" if case.size else "mask"]
+        if choices := shown.task.rules.reading().choices:
+            offered = {value: f"{value}: {name}" if name else value for value, name in choices}
+            form.fields["value"].widget = forms.RadioSelect(choices=offered)
         context["label"] = corrections.label_of(shown, case)
     if form.is_valid():
         with errors_on(form):
