@@ -1,6 +1,8 @@
 # Installation steps that the scripts beside this one share.
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 venv=$root/.venv
+# Or each of the many processes would compile Snellen again. An installed wheel comes compiled.
+unset PYTHONDONTWRITEBYTECODE
 sudo=(env)
 [[ $(id -u) == 0 ]] || sudo=(sudo)
 

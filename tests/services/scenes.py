@@ -1,5 +1,6 @@
 """Steps that run inside an installation: python -m tests.services.scenes NAME [ARGUMENT]..."""
 
+# ruff: noqa: E402
 import hashlib
 import json
 import sys
@@ -9,20 +10,28 @@ from snellen_platform import home
 
 home.start()
 
-from django.apps import apps  # noqa: E402
+import pytest
+from django.apps import apps
 
-from snellen_evaluator.challenge.locate import locate  # noqa: E402
-from snellen_platform.accounts.models import User  # noqa: E402
-from snellen_platform.challenges.access import viewer_of  # noqa: E402
-from snellen_platform.challenges.importing import import_challenge  # noqa: E402
-from snellen_platform.leaderboards.models import Standing  # noqa: E402
-from snellen_platform.submissions import scoring  # noqa: E402
-from snellen_platform.submissions.admission import admit  # noqa: E402
-from snellen_platform.submissions.models import Run  # noqa: E402
-from snellen_platform.teams.joining import found_team  # noqa: E402
-from snellen_platform.work import blobs  # noqa: E402
+from snellen_evaluator.challenge.locate import locate
+from snellen_platform.accounts.models import User
+from snellen_platform.challenges import versions
+from snellen_platform.challenges.access import viewer_of
+from snellen_platform.challenges.importing import import_challenge
+from snellen_platform.challenges.models import TruthVersion
+from snellen_platform.ensembles import results as ensembles
+from snellen_platform.ensembles.models import Ensemble
+from snellen_platform.leaderboards.models import Entry, Standing
+from snellen_platform.leaderboards.scoring import answers_of, assess, stats_of
+from snellen_platform.readers import results as readers
+from snellen_platform.readers.models import Read, Study
+from snellen_platform.submissions import scoring
+from snellen_platform.submissions.admission import admit
+from snellen_platform.submissions.models import Run
+from snellen_platform.teams.joining import found_team
+from snellen_platform.work import blobs
 
-from tests import tiny  # noqa: E402
+from tests import tiny
 
 
 def _team(name):
@@ -103,6 +112,22 @@ def leaderboards():
             [str(row.entry), *places, row.entry.score.metrics]
         )
     return boards
+
+
+def reopened():
+    """Every stored answer is read, and must score as it once did."""
+    for entry in Entry.objects.all():
+        version, stored = entry.score.truth, entry.score.metrics["score"]
+        again = assess(entry.round.task, version, answers_of(entry, version))
+        assert again.metrics["score"] == pytest.approx(stored), entry
+        assert stats_of(entry.score).keys() == stats_of(again).keys()
+    for version in TruthVersion.objects.all():
+        with versions.open_photos(version.images) as photos:
+            assert all(photos.pixels(i).size for i in versions.photo_index(version.images))
+    assert all(ensembles.current(each).members for each in Ensemble.objects.all())
+    assert all(readers.panel_of(study.round) for study in Study.objects.all())
+    counts = {"entries": Entry.objects.count(), "reads": Read.objects.count()}
+    return counts | {"leaderboards": leaderboards()}
 
 
 def contents():

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from snellen_evaluator.errors import InputError
 from snellen_evaluator.files.archives import Archive, open_zip
 
-# Raise it whenever a model changes so that an older export would be misread.
+# Raise it whenever what is stored changes. docs/architecture.md says what else that takes.
 FORMAT = 1
 MANIFEST = "snellen-export.json"
 # A challenge holds every team's models, so it may be far larger than any one upload.
