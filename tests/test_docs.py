@@ -27,6 +27,7 @@ from snellen_platform.commands import app
 from snellen_platform.demo.packing import write_bundle
 
 from tests import tiny
+from tests.conftest import missing
 from tests.platform.site import Site, until
 from tests.services.servers import TIED, free_ports
 from tests.shared_data import DATA, needs_data
@@ -323,7 +324,7 @@ def test_the_scrape_job_gets_every_gauge_of_the_table(site):
 
 def test_behind_the_nginx_example_people_sign_up_over_https(tmp_path):
     if not (nginx := shutil.which("nginx", path=f"{os.environ['PATH']}:/usr/sbin")):
-        pytest.skip("There is no nginx.")
+        missing("There is no nginx. scripts/test installs it.")
     outer, inner = free_ports(2)
     env = own_installation(tmp_path, SNELLEN_URL=(url := f"https://localhost:{outer}"))
     key = "-newkey rsa:2048 -nodes -keyout eyes.key -out eyes.crt -subj /CN=localhost"
