@@ -181,3 +181,15 @@ def test_idrids_labels_are_read_as_published():
     assert (list(rules.labels), len(truth.cases)) == ([0, 1, 2, 3, 4], 413)
     assert truth.answers.labels[:3].tolist() == [3, 3, 2]
     assert list(truth.columns) == ["risk_of_macular_edema"]
+
+
+def test_beside_probabilities_a_column_is_the_answer_only_if_it_is_called_so(saved):
+    def read(title, *cells):
+        rows = zip(("001,1,0,0", "010,0,0,1", "1.2,0,1,0"), cells, strict=True)
+        lines = [f"image,prob_0,prob_1,prob_2,{title}", *map(",".join, rows)]
+        return GRADING.read(saved("\n".join(lines)), CASES).labels.tolist()
+
+    assert read("remark", "checked", "", "blurred") == read("resnet", "0", "2", "1") == [2, 0, 1]
+    assert read("grade", "1", "1", "0") == [1, 1, 0]
+    with pytest.raises(InputError, match="'fold' could be the grades"):
+        read("fold", "1", "1", "0")

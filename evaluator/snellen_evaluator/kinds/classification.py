@@ -20,6 +20,7 @@ from snellen_evaluator.figures import Plot
 from snellen_evaluator.figures.classification_plots import classification_plots, joint_curves
 from snellen_evaluator.files import grades
 from snellen_evaluator.files.columns import Sheet
+from snellen_evaluator.files.tables import quote
 from snellen_evaluator.kinds.rules import (
     FEW_CASES,
     CaseStats,
@@ -204,7 +205,15 @@ class Classification(TabularRules[Grades]):
             return Grades(labels, probabilities), faults | wrong_grades
         if probabilities is None:
             raise no_answers(sheet)
-        return self.from_probabilities(probabilities), faults
+        implied = self.from_probabilities(probabilities)
+        for column in () if faults else sheet.answer_columns():
+            labels, others = grades.read_grades(table, column, self.labels)
+            if not others and (labels != implied.labels).any():
+                raise InputError(
+                    f"{table.name}: {quote(column)} could be the grades, but differs from the "
+                    "likeliest ones. Call it 'prediction', or delete it."
+                )
+        return implied, faults
 
     def join(self, pieces: Sequence[Grades]) -> Grades:
         given = [piece.probabilities for piece in pieces if piece.probabilities is not None]
