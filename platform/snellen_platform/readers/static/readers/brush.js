@@ -7,7 +7,7 @@ const $ = (id) => document.getElementById(id);
 export function brush(desk) {
   const { stage } = desk, size = $("size"), ring = $("ring");
   // Each state is the mask's runs, or null for no answer.
-  let mask, history, at, stroke, erasing = false, panning = false, sized = false;
+  let mask, history, at, stroke, erasing = false, panning = false, sized = false, fingerPaints = false;
 
   const area = (runs) => runs.reduce((sum, length, i) => sum + (i % 2) * length, 0);
 
@@ -55,40 +55,89 @@ export function brush(desk) {
     size.value = width;
     $("width").value = size.value;
     ring.style.width = ring.style.height = `${size.value * stage.scale}px`;
+    if (stage.aim) showRing(stage.onScreen(stage.aim));
   }
 
-  function extend(event) {
-    const to = stage.pixel(event);
+  function showRing(place) {
+    [ring.style.left, ring.style.top] = place.map((pixels) => `${pixels}px`);
+    ring.hidden = false;
+  }
+
+  function begin(to, { rubs = false, pointer = null }) {
+    stroke = { pointer, value: erasing || rubs ? 0 : 1 };
+    ring.classList.add("down");
+    hide(false);
+    extend(to);
+  }
+
+  function extend(to) {
     mask.stroke(stroke.last ?? to, to, size.value / 2, stroke.value);
     stroke.last = to;
   }
 
   function finish() {
     if (!stroke) return;
-    stroke = null;
+    lift();
     commitPaint();
   }
+
+  function lift() {
+    stroke = null;
+    ring.classList.remove("down");
+  }
+
+  // While the photo has the focus, the arrow keys carry the brush from pixel to pixel.
+  function aim([x, y]) {
+    const within = (at, length) => Math.min(Math.max(Math.floor(at), 0), length - 1) + 0.5;
+    stage.aim = [within(x, mask.width), within(y, mask.height)];
+    stage.reveal(stage.aim);
+    if (stroke) extend(stage.aim);
+  }
+
+  const under = (event) => stage.pixel(stage.local(event));
+  const strokes = (event) => stroke?.pointer?.pointerId === event.pointerId;
+  // A key that acts on the painting first ends the stroke in hand.
+  const afterStroke = (act) => () => { finish(); act(); };
 
   stage.element.classList.add("painting");
   stage.moved = resize;
   stage.claims = (event) => {
+    const finger = event.pointerType === "touch";
+    if (finger && stroke?.pointer?.pointerType === "touch") {
+      // A second finger makes it a pinch, and the first was not meant to paint.
+      stage.follow(stroke.pointer);
+      lift();
+      mask.load(history[at]);
+      return false;
+    }
     // A palm on the glass must not move the photo under the pen.
     if (stroke) return true;
     const penEraser = event.button === 5;
-    if (!desk.ready || panning || event.pointerType === "touch" || (event.button && !penEraser)) return false;
-    stroke = { id: event.pointerId, value: erasing || penEraser ? 0 : 1 };
-    hide(false);
-    extend(event);
+    if (!desk.ready || panning || (event.button && !penEraser)) return false;
+    if (finger && !(fingerPaints && event.isPrimary)) return false;
+    begin(under(event), { rubs: penEraser, pointer: event });
     return true;
   };
-  stage.element.addEventListener("pointermove", (event) => {
-    [ring.style.left, ring.style.top] = stage.local(event).map((pixels) => `${pixels}px`);
-    ring.hidden = event.pointerType === "touch";
-    if (stroke?.id === event.pointerId) [...event.getCoalescedEvents?.() ?? [], event].forEach(extend);
+  stage.steered = (way) => {
+    const step = Math.max(1, Math.round(6 / stage.scale));
+    if (desk.ready && stage.aim) aim(stage.aim.map((from, axis) => from + way[axis] * step));
+  };
+  stage.element.addEventListener("focus", () => desk.ready && aim(stage.pixel(stage.middle())));
+  stage.element.addEventListener("blur", () => {
+    finish();
+    stage.aim = null;
+    ring.hidden = true;
   });
-  stage.element.addEventListener("pointerleave", () => { ring.hidden = true; });
+  stage.element.addEventListener("pointermove", (event) => {
+    if (stage.aim) return;
+    if (event.pointerType !== "touch") showRing(stage.local(event));
+    if (!strokes(event)) return;
+    stroke.pointer = event;
+    [...event.getCoalescedEvents?.() ?? [], event].map(under).forEach(extend);
+  });
+  stage.element.addEventListener("pointerleave", () => { ring.hidden = !stage.aim; });
   for (const type of ["pointerup", "pointercancel"]) {
-    stage.element.addEventListener(type, (event) => stroke?.id === event.pointerId && finish());
+    stage.element.addEventListener(type, (event) => strokes(event) && finish());
   }
   size.addEventListener("input", () => resize());
   addEventListener("keyup", (event) => { if (event.key === " ") panning = false; });
@@ -98,6 +147,7 @@ export function brush(desk) {
     fetchesAnswer: true,
     settle: finish,
     open(item, photo, answer) {
+      lift();
       mask = new Mask(photo.naturalWidth, photo.naturalHeight);
       if (answer.runs) mask.load(answer.runs);
       [history, at] = [[answer.runs ?? null], 0];
@@ -106,32 +156,38 @@ export function brush(desk) {
       sized = true;
       hide(false);
       describe();
+      if (document.activeElement === stage.element) stage.aim = [mask.width, mask.height].map((length) => Math.floor(length / 2) + 0.5);
       return [mask.canvas];
     },
     keys: {
-      b: () => pick(false),
-      e: () => pick(true),
+      b: afterStroke(() => pick(false)),
+      e: afterStroke(() => pick(true)),
+      finger: () => desk.press("finger", fingerPaints = !fingerPaints),
       h: () => hide(!mask.canvas.hidden),
-      f() {
+      f: afterStroke(() => {
         mask.fillOutlines();
         commitPaint();
-      },
-      n() {
+      }),
+      n: afterStroke(() => {
         const painted = history[at]?.length > 1;
         mask.load(null);
         commit(mask.runs());
         // Staying leaves a slip of the finger one undo away.
         if (!painted) desk.advance("no lesion");
-      },
-      undo: () => travel(-1),
-      redo: () => travel(1),
+      }),
+      undo: afterStroke(() => travel(-1)),
+      redo: afterStroke(() => travel(1)),
       "[": () => resize(Math.floor(size.value / 1.25)),
       "]": () => resize(Math.ceil(size.value * 1.25)),
-      " ": () => { panning = true; },
-      Enter() {
+      " "() {
+        if (!stage.aim) panning = true;
+        else if (stroke) finish();
+        else begin(stage.aim, {});
+      },
+      Enter: afterStroke(() => {
         if (history[at]) desk.advance(area(history[at]) ? "painted" : "no lesion");
         else $("painted").textContent = "Paint the lesion, or answer that there is none.";
-      },
+      }),
     },
   };
 }

@@ -1,6 +1,7 @@
 // The photo: zoom, pan, pinch and the red-free view.
 
 const MOST_ZOOM = 40;
+const WAYS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export class Stage {
   element = document.getElementById("stage");
@@ -12,8 +13,11 @@ export class Stage {
   #x = 0;
   #y = 0;
   scale = 1;
-  // A widget may take a pointer for itself, and follow the zoom.
+  // The pixel that a zoom by keys holds still, if not the middle of the view.
+  aim = null;
+  // A widget may take a pointer or the arrow keys for itself, and follow the zoom.
   claims = () => false;
+  steered = ([right, down]) => this.#pan(-40 * right, -40 * down);
   moved = () => {};
 
   constructor() {
@@ -26,8 +30,16 @@ export class Stage {
     });
     on("pointerdown", (event) => {
       event.preventDefault();
+      // The photo has the focus only for those who tab to it: the arrows otherwise change the case.
+      this.element.blur();
       this.element.setPointerCapture(event.pointerId);
-      if (!this.claims(event)) this.#dragging.set(event.pointerId, this.local(event));
+      if (!this.claims(event)) this.follow(event);
+    });
+    on("keydown", (event) => {
+      if (!WAYS[event.key] || event.altKey || event.ctrlKey || event.metaKey) return;
+      event.preventDefault();
+      event.stopPropagation();
+      if (this.#photo) this.steered(WAYS[event.key].map((step) => step * (event.shiftKey ? 5 : 1)));
     });
     on("pointermove", (event) => this.#drag(event));
     on("lostpointercapture", (event) => this.#dragging.delete(event.pointerId));
@@ -40,6 +52,7 @@ export class Stage {
     this.#picture.replaceChildren(photo, ...layers);
     this.#filter();
     if (!keepView) this.fit();
+    else if (this.aim) this.reveal(this.aim);
   }
 
   fit() {
@@ -48,7 +61,7 @@ export class Stage {
     this.#place();
   }
 
-  zoom(factor, [x, y] = [this.element.clientWidth / 2, this.element.clientHeight / 2]) {
+  zoom(factor, [x, y] = this.aim ? this.onScreen(this.aim) : this.middle()) {
     if (!this.#photo) return;
     const least = this.#fitting();
     const scale = Math.min(Math.max(this.scale * factor, least), Math.max(MOST_ZOOM, least));
@@ -69,10 +82,35 @@ export class Stage {
     return [event.clientX - box.left, event.clientY - box.top];
   }
 
+  middle() {
+    return [this.element.clientWidth / 2, this.element.clientHeight / 2];
+  }
+
   // In the photo's own pixels.
-  pixel(event) {
-    const [x, y] = this.local(event);
+  pixel([x, y]) {
     return [(x - this.#x) / this.scale, (y - this.#y) / this.scale];
+  }
+
+  onScreen([x, y]) {
+    return [this.#x + x * this.scale, this.#y + y * this.scale];
+  }
+
+  // Lets this pointer move the photo.
+  follow(event) {
+    this.#dragging.set(event.pointerId, this.local(event));
+  }
+
+  // Moves the photo just enough to keep a pixel away from the edges of the view.
+  reveal(pixel) {
+    const [x, y] = this.onScreen(pixel);
+    const short = (at, room) => Math.min(Math.max(at, 0.15 * room), 0.85 * room) - at;
+    this.#pan(short(x, this.element.clientWidth), short(y, this.element.clientHeight));
+  }
+
+  #pan(right, down) {
+    this.#x += right;
+    this.#y += down;
+    this.#place();
   }
 
   #fitting() {
