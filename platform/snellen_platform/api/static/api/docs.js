@@ -3,6 +3,7 @@
 SwaggerUIBundle({
   url: document.getElementById("description").href,
   dom_id: "#routes",
-  deepLinking: true,
+  // Its links to each route sit inside buttons, where a screen reader cannot tell them apart.
+  deepLinking: false,
   defaultModelsExpandDepth: 0,
 });

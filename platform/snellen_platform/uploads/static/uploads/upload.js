@@ -132,7 +132,11 @@ class Transfer {
 
 async function sendAll(form, transfers, submitter) {
   const controls = form.querySelectorAll("button:not([type=button]), [type=file]");
-  const lock = (locked) => controls.forEach((control) => { control.disabled = locked; });
+  const lock = (locked) => {
+    for (const control of controls) control.disabled = locked;
+    // A disabled button loses the focus.
+    if (!locked) submitter?.focus();
+  };
   lock(true);
   for (const transfer of transfers) {
     if (!(await transfer.send())) return lock(false);
