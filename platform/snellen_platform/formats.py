@@ -18,7 +18,11 @@ _markdown = MarkdownIt("js-default")
 
 @register.filter
 def markdown(text: str) -> SafeString:
-    return SafeString(_markdown.render(text))
+    tokens = _markdown.parse(text)
+    for token in tokens:
+        # The page has its own title.
+        token.tag = "h2" if token.tag == "h1" else token.tag
+    return SafeString(_markdown.renderer.render(tokens, _markdown.options, {}))
 
 
 @register.filter

@@ -30,7 +30,7 @@ def test_a_page_becomes_a_tab_and_its_html_stays_text(world):
     shown = post(world, "organise-new-page", title="Rules", text=text).text
     preview = world.client(world.organiser).post("/preview/?field=text", {"text": text}).text
     assert preview in shown
-    assert "<h1>Prizes</h1>" in preview
+    assert "<h2>Prizes</h2>" in preview
     assert "<script>" not in preview
     assert "href" not in preview
     post(world, "organise-new-page", title="Rules", text="More")

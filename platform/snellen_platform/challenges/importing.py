@@ -31,8 +31,8 @@ def import_challenge(
     if not settings.SNELLEN_RUNTIME_IMAGE and (problem := exposed(paths)):
         raise InputError(problem)
     surveys: list[Survey] = []
-    for dataset in given:
-        surveys.append(survey(*dataset, track, surveys))
+    for each in given:
+        surveys.append(survey(*each, track, surveys))
     require_sound(surveys)
     stored = {
         (s.task, s.name): versions.store_truth(

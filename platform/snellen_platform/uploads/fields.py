@@ -18,6 +18,11 @@ class UploadInput(forms.FileInput):
     # Where the script creates its upload. The default serves organisers.
     endpoint: object = reverse_lazy("uploads")
 
+    def __init__(self, *, limit: int | None = None) -> None:
+        """`limit` is for a file whose reader takes less than an upload may be."""
+        super().__init__()
+        self.limit = limit
+
     def value_from_datadict(self, data: Mapping[str, Any], files: Any, name: str) -> Any:
         return files.get(name) or data.get(f"{name}-upload")
 
@@ -30,7 +35,7 @@ class UploadInput(forms.FileInput):
         kept = store.claimed(value)
         if kept:
             context["widget"]["attrs"]["required"] = False
-        limit = settings.SNELLEN_UPLOAD_BYTES
+        limit = self.limit or settings.SNELLEN_UPLOAD_BYTES
         return context | {"endpoint": self.endpoint, "limit": limit, "kept": kept, "claim": value}
 
 

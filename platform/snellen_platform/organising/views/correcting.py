@@ -60,7 +60,7 @@ def correct(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
     if case:
         del form.fields["value" if case.size else "mask"]
         if choices := shown.task.rules.reading().choices:
-            offered = {value: f"{value}: {name}" if name else value for value, name in choices}
+            offered = [(value, f"{value}: {name}" if name else value) for value, name in choices]
             form.fields["value"].widget = forms.RadioSelect(choices=offered)
         context["label"] = corrections.label_of(shown, case)
     if form.is_valid():

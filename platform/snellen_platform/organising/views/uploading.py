@@ -4,6 +4,7 @@ from django import forms
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
+from snellen_evaluator.challenge import document
 from snellen_evaluator.kinds.rules import Rules
 from snellen_evaluator.kinds.tabular import TabularRules
 from snellen_platform.challenges import versions
@@ -13,7 +14,7 @@ from snellen_platform.challenges.models import Dataset
 from snellen_platform.organising import creating, datasets
 from snellen_platform.organising.models import Delivery
 from snellen_platform.organising.views.fields import ColumnsForm, ImagesField, YamlField
-from snellen_platform.uploads.fields import UploadField
+from snellen_platform.uploads.fields import UploadField, UploadInput
 
 _SLUG = "Name in addresses"
 
@@ -55,6 +56,7 @@ class ImportForm(forms.Form):
     )
     spec = UploadField(
         label="A challenge.yaml",
+        widget=UploadInput(limit=document.MAX_BYTES),
         required=False,
         help_text="Alone, with the data to follow, or in place of the one in the zip.",
     )
@@ -122,7 +124,7 @@ def create_again(request: HttpRequest, pk: int) -> HttpResponse:
 
 def data(request: HttpRequest, slug: str) -> HttpResponse:
     viewer = organiser_of(request.user, slug)
-    tasks = viewer.challenge.tasks.prefetch_related("datasets__truth", "datasets__delivery")
+    tasks = viewer.challenge.tasks.prefetch_related("datasets__truth__images", "datasets__delivery")
     return render(request, "organising/data.html", {"viewer": viewer, "tasks": tasks})
 
 
