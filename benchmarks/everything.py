@@ -51,7 +51,12 @@ def main(names):
             f"{cell(*each[label])} ({growth:.1f}x)" if growth else ""
             for each, growth in zip(larger, growths, strict=True)
         ]
-        verdict = "met" if max(growths, default=0) <= MOST_GROWTH else "missed"
+        over = {
+            name for name, growth in zip(names[1:], growths, strict=True) if growth > MOST_GROWTH
+        }
+        # Ten times the teams are a hundred times the pairs.
+        exempt = over == {"teams"} and "all pairs" in label[0]
+        verdict = "all pairs" if exempt else "missed" if over else "met"
         rows.append([*label, cell(*own), *cells, verdict])
     header = ["work", "through", *(SIZES[name] for name in names), f"at most {MOST_GROWTH}x"]
     harness.print_table(header, rows)

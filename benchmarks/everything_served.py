@@ -64,7 +64,9 @@ class Person:
         self.session.headers["Authorization"] = f"Bearer {self.login['SNELLEN_TOKEN']}"
 
     def get(self, path):
-        self.session.get(self.address + path).raise_for_status()
+        with self.session.get(self.address + path, stream=True) as reply:
+            reply.raise_for_status()
+            assert sum(map(len, reply.iter_content(1 << 20)))
 
     def post(self, path, file=None, *, field="file", wait=True, **body):
         """A page that refuses shows its form again, so only a redirect counts."""
@@ -168,7 +170,7 @@ def viewing(organiser, team, challenge):
     yield "Submissions", "command", *team.command("status")
     stored = {
         "ROC curves": entry + "figures/roc.svg",
-        "Paired tests": BOARD + "ranking/",
+        "Paired tests of all pairs": BOARD + "ranking/",
         "Rank stability": BOARD + "ranking/stability.svg",
         "Two entries compared": BOARD + "compare/",
         "Subgroups": BOARD + "subgroups/",
@@ -234,6 +236,6 @@ def organising(inputs, organiser, challenge):
         freeze_due()  # Or the sweep would, up to two seconds later.
         settle()
 
-    yield "Run the finals", "API", *timed(finals)
     search = partial(organiser.post, f"{TASK}/phases/final/ensemble-search", json={})
-    yield "Search for the best ensemble", "API", *timed(search)
+    yield "Search for an ensemble, and run its members", "API", *timed(search)
+    yield "Run the finals", "API", *timed(finals)

@@ -17,7 +17,9 @@ from docker.errors import DockerException
 
 from snellen_evaluator.sandbox.engine import Engine, EngineUnavailable
 from snellen_platform import sweep
+from snellen_platform.ensembles import searching
 from snellen_platform.submissions import running, scoring
+from snellen_platform.submissions.models import Run
 from snellen_platform.work import chores, machine
 from snellen_platform.work.leases import Lease, worker_name
 from snellen_platform.work.models import Worker, lease_period
@@ -49,7 +51,7 @@ class Consumer:
 
     def _claim(self) -> tuple[Lease[Any] | None, Any]:
         if self.queue == Queue.SCORING:
-            return scoring.claim(), scoring.do
+            return scoring.claim(), _score
         if self.queue == Queue.CHORES:
             return chores.claim(), chores.do
         # Work that an absent engine would only fail is left waiting.
@@ -95,6 +97,13 @@ class Consumer:
             except DatabaseError as error:
                 logger.warning("The database does not answer: %s", error)
                 connection.close()
+
+
+def _score(lease: Lease[Run]) -> None:
+    scoring.do(lease)
+    if lease.row.purpose == Run.Purpose.MEMBER:
+        # Or it would wait for the next sweep.
+        searching.resume_due()
 
 
 def serve(queue: Queue, gpu: str | None = None) -> None:
