@@ -107,8 +107,11 @@ def others_than(found: Survey, held_out: Collection[str]) -> list[str]:
 
 def ties_of(found: Survey, truth: Truth[Any]) -> Iterator[tuple[str, Hashable]]:
     """What must stay on one side of a split: a patient's photos, and the copies of a photo."""
-    own = sketches(found.labelled_photos)
-    for image, twins in copies(own, own).items():
+    photos = found.labelled_photos
+    yield from ((image, ("pixels", photo.fingerprint)) for image, photo in photos.items())
+    # One of each set of equals, or they would be each other's nearest and reach no other.
+    own = sketches(dict({p.fingerprint: (image, p) for image, p in photos.items()}.values()))
+    for image, twins in ({} if found.allow_lookalikes else copies(own, own)).items():
         yield from ((image, ("photo", twin)) for twin in twins)
     for case, patient in zip(truth.cases, truth.patients or (), strict=False):
         if patient:

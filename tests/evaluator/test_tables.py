@@ -191,5 +191,6 @@ def test_beside_probabilities_a_column_is_the_answer_only_if_it_is_called_so(sav
 
     assert read("remark", "checked", "", "blurred") == read("resnet", "0", "2", "1") == [2, 0, 1]
     assert read("grade", "1", "1", "0") == [1, 1, 0]
-    with pytest.raises(InputError, match="'fold' could be the grades"):
-        read("fold", "1", "1", "0")
+    for title, *cells in (("quality_level", "1", "1", "0"), ("dr", "0", "", "1"), ("y", *"132")):
+        with pytest.raises(InputError, match=f"'{title}' could be the grades"):
+            read(title, *cells)

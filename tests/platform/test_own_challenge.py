@@ -3,11 +3,13 @@
 import re
 from html import unescape
 
+import numpy as np
 import pytest
 from django.urls import reverse
 
 from snellen_evaluator.challenge.locate import locate
 from snellen_platform.accounts.models import User
+from snellen_platform.challenges import versions
 from snellen_platform.challenges.importing import import_challenge
 from snellen_platform.challenges.models import Challenge, ImageSet, Task
 from snellen_platform.organising.views.uploading import EXAMPLE
@@ -37,13 +39,14 @@ def test_the_example_on_the_page_makes_a_challenge(root):
     [
         ("{access: hidden}", "{images: /etc, truth: /etc/passwd}", "Leave out images, truth"),
         ("ranking: [qwk]", "ranking: [qwk", "line 8"),
+        ("My challenge", '"a\\0"', "line 2: text cannot hold a NUL"),
         ("ranking: [qwk]", "ranking: [dice]", "no such metric"),
     ],
 )
 def test_a_fault_is_named_and_the_text_is_kept(root, old, new, said):
     page = root.post("/new/", {"own-text": EXAMPLE.replace(old, new)}).text
     assert said in page
-    assert new in page
+    assert new in unescape(page)
     assert not Challenge.objects.exists()
 
 
@@ -119,3 +122,27 @@ def test_a_public_set_gives_only_the_allowed_columns_and_numbers_its_patients_af
         "train_001,p1,40,female",
         "train_002,p2,41,male",
     ]
+
+
+def test_labels_that_were_read_by_rules_that_have_since_changed_are_not_stored(
+    root, empty, folder, monkeypatch
+):
+    def store_late(*arguments):
+        edit_rules(root, "empty", "grading", "'2': ''", "'7': ''")
+        return store(*arguments)
+
+    store = versions.store_images
+    monkeypatch.setattr(versions, "store_images", store_late)
+    assert "rules changed during the check" in upload(root, folder, "test").text
+    assert cases("grading", "test") is None
+
+
+def test_a_dataset_that_allows_lookalikes_does_so_for_later_uploads(root, empty, folder):
+    photo = np.random.default_rng(0).integers(200, size=(64, 64, 3), dtype=np.uint8)
+    tiny.save(folder / "test/test_000.png", photo)
+    tiny.save(folder / "train/train_000.png", photo + 5)
+    upload(root, folder, "test")
+    assert "train_000 is its test_000" in upload(root, folder, "train").text
+    upload(root, folder, "test", allow_lookalikes="on")
+    upload(root, folder, "train")
+    assert cases("grading", "train") == 10

@@ -21,6 +21,12 @@ class _Loader(yaml.SafeLoader):
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 
+    def construct_scalar(self, node: yaml.ScalarNode | yaml.MappingNode) -> str:
+        # PostgreSQL stores none.
+        if "\0" in (text := str(super().construct_scalar(node))):
+            raise yaml.MarkedYAMLError(None, None, "text cannot hold a NUL", node.start_mark)
+        return text
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         seen = set()
         for key, _ in node.value:

@@ -45,18 +45,19 @@ class Sheet:
         candidates = [name for name in self.table.columns if not _is_incidental(name)]
         side, other = (_PREDICTION_WORDS, _TRUTH_WORDS)[:: 1 if predicted else -1]
         plain = [name for name in candidates if other.isdisjoint(_words(name))]
-        # Beside probabilities, a column is the answer only if its name says so.
-        optional = predicted and any(name.startswith("prob_") for name in self.table.columns)
-        called = [name for name in plain if any(word in words for word in _words(name))]
+        if predicted and any(name.startswith("prob_") for name in self.table.columns):
+            # Beside probabilities, a column is the answer only if its name says that and no more.
+            saying = {*words, *side}
+            candidates = plain = [name for name in plain if saying.issuperset(_words(name))]
         for choice in (
             [name for name in candidates if not side.isdisjoint(_words(name))],
             [name for name in self.table.columns if name == preferred],
-            [] if optional else candidates,
-            called,
+            candidates,
+            [name for name in plain if any(word in words for word in _words(name))],
         ):
             if len(choice) == 1:
                 return choice[0]
-        if not candidates or (optional and not any(names_an_answer(name, words) for name in plain)):
+        if not candidates:
             return None
         remedy = "Call it 'prediction'" if predicted else "Name it as the target column"
         raise InputError(

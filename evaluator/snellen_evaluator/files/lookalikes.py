@@ -11,8 +11,8 @@ BITS = (SIDE - 2 * RIM) ** 2
 # In IDRiD, copies differ in up to 5% of the bits, what look like second shots of one eye in 13% to
 # 21%, and all other pairs in 35% or more.
 SAME_BELOW = 0.22
-# A photo is tied to this many of its copies, which reach the others.
-_NEAREST = 4
+# The most copies that are named of one photo.
+_NEAREST = 16
 
 
 def sketch(pixels: NDArray[np.uint8], seed: bytes) -> bytes:

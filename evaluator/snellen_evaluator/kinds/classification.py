@@ -208,7 +208,7 @@ class Classification(TabularRules[Grades]):
         implied = self.from_probabilities(probabilities)
         for column in () if faults else sheet.answer_columns():
             labels, others = grades.read_grades(table, column, self.labels)
-            if not others and (labels != implied.labels).any():
+            if 2 * len(others) <= len(labels) and (others or (labels != implied.labels).any()):
                 raise InputError(
                     f"{table.name}: {quote(column)} could be the grades, but differs from the "
                     "likeliest ones. Call it 'prediction', or delete it."

@@ -81,7 +81,9 @@ def _create(spec: ChallengeSpec) -> Challenge:
             patient_fields=list(described.patient_fields),
         )
         for name, dataset in described.datasets.items():
-            task.datasets.create(slug=name, access=dataset.access)
+            task.datasets.create(
+                slug=name, **dataset.model_dump(include={"access", "allow_lookalikes"})
+            )
     for slug, declared in spec.all_phases.items():
         create_phase(challenge, slug, declared)
     return challenge

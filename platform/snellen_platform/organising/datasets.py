@@ -9,7 +9,7 @@ from snellen_evaluator.challenge.survey import Survey, require_sound, survey
 from snellen_evaluator.errors import InputError, count
 from snellen_platform.challenges import versions
 from snellen_platform.challenges.access import Viewer
-from snellen_platform.challenges.models import Challenge, Dataset
+from snellen_platform.challenges.models import Challenge, Dataset, Task
 from snellen_platform.organising import deliveries
 from snellen_platform.organising.models import Delivery, dataset_url
 from snellen_platform.uploads.received import Received
@@ -33,7 +33,7 @@ def upload_dataset(
     image_column: str = "",
     target_column: str = "",
     exclude: Sequence[str] = (),
-    allow_lookalikes: bool = False,
+    allow_lookalikes: bool | None = None,
 ) -> Chore:
     """Check in the background, and then put the data in force.
 
@@ -53,7 +53,9 @@ def upload_dataset(
         "image_column": image_column or None,
         "target_column": target_column or None,
         "exclude": list(exclude),
-        "allow_lookalikes": allow_lookalikes,
+        "allow_lookalikes": dataset.allow_lookalikes
+        if allow_lookalikes is None
+        else allow_lookalikes,
     }
     with transaction.atomic():
         Dataset.objects.select_for_update().get(pk=dataset.pk)
@@ -95,8 +97,11 @@ def fill(pk: int, url: str) -> str:
             require_sound([found], _stored_beside(dataset))
             if refusal := why_not_upload(dataset):
                 raise InputError(refusal)
+            if Task.objects.get(pk=task.pk).rules != task.rules:
+                raise InputError("The task's rules changed during the check. Check again.")
             if Delivery.objects.filter(pk=pk).delete()[0]:
                 versions.add_version(dataset, version)
+                Dataset.objects.filter(pk=dataset.pk).update(allow_lookalikes=spec.allow_lookalikes)
                 without = f", leaving out {count(len(spec.exclude), 'image')}" * bool(spec.exclude)
                 Viewer(task.challenge, delivery.owner).record(
                     f"Uploaded {dataset}: {version.count:,} cases, {version}{without}."
@@ -114,6 +119,7 @@ def _stored_beside(dataset: Dataset) -> list[Survey]:
             truth=versions.cases_of(other.truth.cases),
             photos=versions.photo_index(other.truth.images),
             files={},
+            allow_lookalikes=other.allow_lookalikes,
         )
         for other in others.select_related("task", "truth__images")
         if other.truth

@@ -42,7 +42,7 @@ class Filling(Columns):
     images: Upload | None = None
     truth: Upload | None = None
     table: Upload | None = None
-    allow_lookalikes: bool = Field(False, description="As in a challenge.yaml.")
+    allow_lookalikes: bool | None = Field(None, description="Null: as the dataset has it.")
 
 
 class CorrectedTruth(Columns):

@@ -53,6 +53,7 @@ class Migration(migrations.Migration):
                         max_length=10,
                     ),
                 ),
+                ("allow_lookalikes", models.BooleanField(default=False)),
             ],
             options={
                 "ordering": ["pk"],

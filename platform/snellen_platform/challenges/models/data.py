@@ -30,6 +30,7 @@ class Dataset(models.Model):
     task = models.ForeignKey(Task, models.CASCADE, related_name="datasets")
     slug = models.SlugField()
     access = models.CharField(max_length=10, choices=[(a.value, a.value) for a in Access])
+    allow_lookalikes = models.BooleanField(default=False)
     # The version in force. None until the data has been uploaded.
     truth = models.OneToOneField("TruthVersion", models.SET_NULL, null=True, related_name="+")
 
