@@ -22,6 +22,8 @@ from tests.fourth_kind import Risk
 from tests.platform import ensembling, reading
 from tests.platform.crawling import crawl
 
+pytestmark = pytest.mark.once
+
 SPEC = """
 slug: tiny
 title: A synthetic outcome

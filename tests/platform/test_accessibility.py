@@ -1,6 +1,7 @@
 """What any visitor needs of a page, whatever their screen and whether or not they use a mouse."""
 
 import numpy as np
+import pytest
 from django.contrib.auth.hashers import PBKDF2PasswordHasher, make_password
 from playwright.sync_api import expect
 
@@ -13,6 +14,8 @@ from tests import tiny
 from tests.platform import reading
 from tests.platform.site import until
 from tests.platform.test_reading_in_a_browser import PLACE, at_case, stored
+
+pytestmark = pytest.mark.once
 
 PHONE = {"width": 375, "height": 700}
 LONG = "convnextv2_large_fcmae_ft_in22k_in1k_384_fold3_ema_tta_final"

@@ -22,6 +22,8 @@ from snellen_platform.uploads.refusals import Refusal
 
 from tests import tiny
 
+pytestmark = pytest.mark.once
+
 PASSWORD = "a long synthetic password"
 
 

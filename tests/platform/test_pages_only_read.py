@@ -3,11 +3,15 @@
 import sys
 from pathlib import Path
 
+import pytest
+
 import snellen_evaluator
 from snellen_platform.readers import results
 
 from tests.platform import ensembling, reading
 from tests.platform.crawling import crawl
+
+pytestmark = pytest.mark.once
 
 EVALUATOR = Path(snellen_evaluator.__file__).parent
 COMPUTING = ("metrics", "resampling.py", "comparison.py", "ranking_rules.py", "subgroups.py")

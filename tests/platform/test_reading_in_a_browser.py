@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from snellen_platform.readers import reads
@@ -7,6 +8,8 @@ from snellen_platform.readers.models import Read
 
 from tests.platform.reading import new_reader, open_study, true_grade
 from tests.platform.site import until
+
+pytestmark = pytest.mark.once
 
 # Where the centre of one of the tiny photo's 32 by 24 pixels is on the screen.
 PLACE = """([x, y]) => {

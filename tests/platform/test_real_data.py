@@ -25,7 +25,7 @@ from tests import tiny
 from tests.platform.site import environment, snellen
 from tests.shared_data import DATA, needs_data
 
-pytestmark = needs_data
+pytestmark = [pytest.mark.once, needs_data]
 
 GRADED = DATA / "idrid-grading/1. Original Images/b. Testing Set"
 GRADES = DATA / "idrid-grading/2. Groundtruths/b. IDRiD_Disease Grading_Testing Labels.csv"

@@ -15,6 +15,8 @@ from snellen_platform.demo.packing import write_python_image
 
 from tests.platform.calls import CHALLENGE, caller
 
+pytestmark = pytest.mark.once
+
 TASKS = ["grading", "lesions", "refraction"]
 
 

@@ -14,6 +14,8 @@ from snellen_platform.uploads.models import Upload
 from tests import tiny
 from tests.platform.calls import begin, caller, patch, refusal, submit
 
+pytestmark = pytest.mark.once
+
 SUBMIT = "/c/tiny/submit/grading/validation/"
 CHUNK = 32 * 2**20
 

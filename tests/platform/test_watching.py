@@ -1,9 +1,12 @@
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 from tests import tiny
 from tests.platform.site import until
+
+pytestmark = pytest.mark.once
 
 
 def test_a_team_watches_its_run_without_reloading(engine, serve, browser, hidden_world):
