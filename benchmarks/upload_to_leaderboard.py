@@ -42,8 +42,10 @@ def through_the_platform(address, challenge, task, path):
         return 'class="interval"' in row and "<circle" in row
 
     started = time.perf_counter()
-    harness.upload(session, address, task, path)
-    harness.until(shown, every=0.03)
+    run = Run.objects.filter(submission=harness.upload(session, address, task, path))
+    # Asking for the page again and again would take a third of a core from the worker.
+    harness.until(lambda: not run.filter(state__in=Run.ACTIVE).exists())
+    assert shown()
     seconds = time.perf_counter() - started
     assert not Run.objects.filter(state="failed").exists()
     time.sleep(1)  # The container is torn down after publishing.

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,12 +45,24 @@ def find_images(folders: Iterable[Path], exclude: Iterable[str] = ()) -> dict[st
     return {image: paths[0] for image, paths in found.items()}
 
 
+@cache
+def _reuse_freed_memory() -> None:
+    """glibc returns any block larger than the largest yet freed, and faults it in again.
+
+    That is a fifth of a photo's decoding. See M_MMAP_THRESHOLD in mallopt(3).
+    """
+    import numpy as np
+
+    np.empty(31 << 20, np.uint8)
+
+
 def decode(data: bytes, name: str = "The file") -> "NDArray[np.uint8]":
     """BGR pixels, exactly as `cv2.imread(path, 1)` gives them."""
     import cv2
     import numpy as np
     from PIL import Image
 
+    _reuse_freed_memory()
     too_large = InputError(f"{name} has more than {MAX_PIXELS:,} pixels.")
     unreadable = InputError(f"{name} is not a readable image.")
     # OpenCV cannot tell a size without decoding.
