@@ -140,8 +140,12 @@ def dataset(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
     if delivery and "discard" in request.POST:
         delivery.delete()
         return redirect(request.path)
-    options = delivery.options if delivery else {"allow_lookalikes": shown.allow_lookalikes}
-    initial = options | {"exclude": "\n".join(options.get("exclude", ()))}
+    options = delivery.options if delivery else {}
+    initial = (
+        {"allow_lookalikes": shown.allow_lookalikes}
+        | options
+        | {"exclude": "\n".join(options.get("exclude", ()))}
+    )
     form = DatasetForm(request.POST or None, request.FILES or None, initial=initial)
     _fit_to_task(form, shown.task.rules)
     if form.is_valid():
