@@ -16,7 +16,7 @@ Indices = NDArray[np.intp]
 
 MIN_RESAMPLES, MAX_RESAMPLES = 20, 20_000
 # The most cells of the matrix that are widened to floats at once.
-_BLOCK_CELLS = 1 << 22
+_BLOCK_CELLS = 1 << 21
 # Draws are counted in batches that stay in the processor's cache.
 _BATCH_CELLS = 1 << 15
 

@@ -1,6 +1,7 @@
 """Discrimination, calibration and net benefit of predicted probabilities."""
 
 from itertools import pairwise
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -38,7 +39,9 @@ def _areas(positive: Flags, scores: Floats, weights: Weights, auprc: bool) -> Fl
     positives, the negatives that tie with them and the negatives just above them.
     """
     step, tied = _steps(positive, scores, every_score=auprc)
-    size = int(step.max()) + 1
+    # Steps go down the columns of a square, so that a running sum adds whole rows of it at once.
+    side = isqrt(step.max()) + 1
+    step, size = step % side * side + step // side, side * side
     tied_steps = np.flatnonzero(np.bincount(step[tied]))
     group = step + size * positive
     group[tied] = 2 * size + np.searchsorted(tied_steps, step[tied])
@@ -46,14 +49,14 @@ def _areas(positive: Flags, scores: Floats, weights: Weights, auprc: bool) -> Fl
     def reduce(counts: Counts) -> Floats:
         false_alarms, found, ties = counts[:size], counts[size : 2 * size], counts[2 * size :]
         false_alarms[tied_steps] += ties
-        _accumulate(false_alarms)
+        _accumulate(false_alarms, side)
         positives = found.sum(axis=0).astype(np.float64)
         pairs = positives * false_alarms[-1]
         exact = np.float32 if pairs.max() < 2**24 else np.float64
         outranked = _dot(found, false_alarms, exact) - _dot(found[tied_steps], ties, exact) / 2
         rows = [positives, 1 - ratio(outranked, pairs)]
         if auprc:
-            hits = _accumulate(found.copy())
+            hits = _accumulate(found.copy(), side)
             precision = np.divide(hits, np.maximum(hits + false_alarms, 1), dtype=np.float64)
             rows.append(ratio(_dot(found, precision, np.float64), positives))
         return np.array(rows)
@@ -76,12 +79,13 @@ def _dot(first: NDArray[Any], second: NDArray[Any], dtype: type[np.floating[Any]
     return np.asarray(np.einsum("ij,ij->j", first, second, dtype=dtype), np.float64)
 
 
-def _accumulate(rows: Counts) -> Counts:
-    """A running sum down the rows, in place. `cumsum` goes cell by cell, five times slower."""
-    if rows.shape[1] < 256:
-        return np.cumsum(rows, axis=0, out=rows)
-    for before, row in pairwise(rows):
+def _accumulate(rows: Counts, side: int) -> Counts:
+    """A running sum over the steps, in place. `cumsum` goes cell by cell, many times slower."""
+    square = rows.reshape(side, side, -1)
+    # Down each column, then along their totals, which every later column takes on.
+    for before, row in (*pairwise(square), *pairwise(square[-1])):
         row += before
+    square[:-1, 1:] += square[-1, :-1]
     return rows
 
 
