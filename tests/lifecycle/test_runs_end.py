@@ -75,6 +75,12 @@ def test_dropped_and_doubled_messages_are_harmless(crew, monkeypatch):
     assert doubled.parts.get().attempts == 1
 
 
+def test_workers_wake_each_other_through_a_backlog_with_no_sweep(crew):
+    runs = [crew.submit() for _ in range(3)]
+    crew.start("containers", "scoring")
+    until(lambda: Run.objects.filter(state="finished").count() == len(runs))
+
+
 def test_a_worker_that_lost_its_lease_writes_nothing(crew):
     stalled = crew.start("containers", "scoring")
     run = crew.submit(0.1)

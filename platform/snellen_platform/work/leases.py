@@ -103,7 +103,7 @@ def claim(waiting: QuerySet[Row]) -> Lease[Row] | None:
         # Django turns joined conditions into a subquery, which PostgreSQL does not check again
         # after waiting for the row. So the lease is tested on the row itself.
         row = waiting.model._default_manager.filter(pk=pk, lease=None)
-        taken = row.filter(pk__in=free.values("pk")).update(
+        taken = row.filter(pk__in=free.filter(pk=pk).values("pk")).update(
             lease=token,
             lease_until=Now() + lease_period(),
             worker=worker_name(),

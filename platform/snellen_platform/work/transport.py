@@ -1,8 +1,6 @@
 """A broker that is a folder, for installations without Redis."""
 
 import json
-import time
-import uuid
 from pathlib import Path
 from queue import Empty
 from typing import Any
@@ -13,34 +11,38 @@ from snellen_evaluator.files.saving import whole_file
 
 
 class Channel(virtual.Channel):
-    """Kombu's own filesystem channel lets a reader take a half-written message."""
+    """Kombu's own filesystem channel lets a reader take a half-written message.
 
-    def _folder(self, queue: str) -> Path:
+    A queue holds only its latest message, since each worker that finds work wakes the next.
+    """
+
+    def _path(self, queue: str) -> Path:
         client: Any = self.connection.client
-        folder = Path(client.transport_options["folder"], queue)
+        folder = Path(client.transport_options["folder"])
         folder.mkdir(parents=True, exist_ok=True)
-        return folder
+        return folder / f"{queue}.json"
 
     def _put(self, queue: str, message: Any, **options: Any) -> None:
-        name = f"{time.time_ns()}-{uuid.uuid4().hex}.json"
-        with whole_file(self._folder(queue) / name) as file:
+        with whole_file(self._path(queue)) as file:
             file.write(json.dumps(message).encode())
 
     def _get(self, queue: str, timeout: float | None = None) -> Any:
-        for path in sorted(self._folder(queue).glob("*.json")):
-            try:
-                text = path.read_text()
-                path.unlink()  # Of several readers, this succeeds for one.
-                return json.loads(text)
-            except (FileNotFoundError, ValueError):  # Taken, or emptied by a power cut.
-                continue
-        raise Empty
+        path = self._path(queue)
+        try:
+            text = path.read_text()
+            # Of several readers, this succeeds for one. It looks for work only afterwards, so it
+            # also answers a message that came in between.
+            path.unlink()
+            return json.loads(text)
+        except (FileNotFoundError, ValueError):  # Taken, or emptied by a power cut.
+            raise Empty from None
 
     def _purge(self, queue: str) -> int:
-        paths = list(self._folder(queue).glob("*.json"))
-        for path in paths:
-            path.unlink(missing_ok=True)
-        return len(paths)
+        try:
+            self._get(queue)
+        except Empty:
+            return 0
+        return 1
 
 
 class Transport(virtual.Transport):
