@@ -6,12 +6,14 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import font_manager
 from matplotlib.text import Text
 from PIL import Image
 
 from snellen_evaluator import InputError, evaluate
 from snellen_evaluator.cases import Case, Truth, TruthSource
-from snellen_evaluator.figures.style import headed
+from snellen_evaluator.figures import render
+from snellen_evaluator.figures.style import headed, named_rows
 from snellen_evaluator.kinds import parse_rules
 from snellen_evaluator.report import files
 from snellen_evaluator.report.characteristics import characteristics
@@ -19,6 +21,7 @@ from snellen_evaluator.report.material import Material
 from snellen_evaluator.report.methods import methods
 from snellen_evaluator.report.tables import escape
 
+from tests.conftest import missing
 from tests.shared_data import DATA, needs_data
 
 HOSTILE = r"=cmd|' /C calc'!A0 <script>$\input{x}$ 50% & _"
@@ -219,3 +222,13 @@ def test_no_text_is_clipped_or_overlaps_with_forty_long_names(rules, truth, answ
     assert len(firsts) >= 6
     for heading, plot in firsts:
         assert faults(headed(plot.draw(), heading, "Synthetic data")) == [], plot.key
+
+
+@pytest.mark.filterwarnings("error:Glyph .* missing from font")
+def test_east_asian_names_are_drawn_in_a_font_that_has_them():
+    if not (fonts := [path for path in font_manager.findSystemFonts() if "microhei" in path]):
+        missing("There is no WenQuanYi Micro Hei. scripts/test installs it.")
+    # Matplotlib's own list may be older than the font.
+    font_manager.fontManager.addfont(fonts[0])
+    figure, _ = named_rows(["眼底", "ひかり", "안과"], "Score")
+    assert b"WenQuanYi" in render(headed(figure, "近视"))

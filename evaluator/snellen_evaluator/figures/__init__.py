@@ -29,6 +29,9 @@ def deferred(module: str, function: str, *arguments: Any) -> Callable[[], "Figur
 
 
 def render(figure: "Figure", file_format: Literal["svg", "pdf", "png"] = "svg") -> bytes:
+    from snellen_evaluator.figures.style import widen_fonts
+
+    widen_fonts(figure)
     undated = {"svg": {"Date": None, "Creator": None}, "pdf": {"CreationDate": None}, "png": {}}
     file = io.BytesIO()
     figure.savefig(file, format=file_format, dpi=150, metadata=undated[file_format])
