@@ -12,7 +12,7 @@ from django.utils import timezone
 from snellen_evaluator.errors import InputError
 from snellen_platform.operations import collection
 from snellen_platform.operations.models import Stamp
-from snellen_platform.work import blobs, chores
+from snellen_platform.work import blobs, chores, machine
 from snellen_platform.work.locks import lock
 
 
@@ -132,3 +132,20 @@ def test_incoming_files_go_once_nothing_in_them_has_changed_for_days(settings, t
         os.utime(tmp_path / name, (0, time.time() - 3 * 86400))
     collection.clear_incoming()
     assert {path.name for path in tmp_path.rglob("*")} == {"long", "old", "new", "fresh"}
+
+
+def test_what_is_cached_goes_after_a_week_unused(settings, tmp_path):
+    settings.SNELLEN_HOME = tmp_path
+    for cache in (machine.cache(), blobs.copies()):
+        for key in ("deleted", "used-again", "recent"):
+            with cache.folder(key, 1) as folder:
+                (folder / "photo").touch()
+        with cache.folder("running", 1):
+            for key, days in (("deleted", 8), ("used-again", 8), ("running", 8), ("recent", 6)):
+                os.utime(cache.root / f"{key}.size", (0, time.time() - days * 86400))
+            with cache.folder("used-again", 1):
+                pass
+            collection.clear_caches()
+        left = {path.name for path in cache.root.iterdir() if path.is_dir()}
+        assert left == {"used-again", "recent", "running"}
+        assert not cache.holds("deleted")

@@ -24,11 +24,9 @@ class Cache:
     @contextmanager
     def folder(self, key: str, size: int) -> Iterator[Path | None]:
         """A folder that will hold `size` bytes and stays while in use, or None if none fits."""
-        self.root.mkdir(parents=True, exist_ok=True)
         claim = self.root / f"{key}.size"
         with ExitStack() as stack:
-            with (self.root / "lock").open("a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with self._locked():
                 fits = claim.exists() or self._make_room(size)
                 if fits:
                     claim.write_text(str(size))  # Which also marks it as the newest.
@@ -43,6 +41,19 @@ class Cache:
     def holds(self, key: str) -> bool:
         return (self.root / f"{key}.size").exists()
 
+    def drop_unused(self, since: float) -> None:
+        with self._locked():
+            for claim in self.root.glob("*.size"):
+                if claim.stat().st_mtime < since:
+                    _drop(claim)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        self.root.mkdir(parents=True, exist_ok=True)
+        with (self.root / "lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
     def _make_room(self, size: int) -> bool:
         if size > self.max_bytes:
             return False
@@ -51,17 +62,23 @@ class Cache:
         for claim in claims:
             if self._fits(size, sum(sizes.values())):
                 break
-            with claim.open() as held:
-                if _take(held):
-                    with suppress(FileNotFoundError):
-                        shutil.rmtree(claim.with_suffix(""))
-                    claim.unlink()
-                    del sizes[claim]
+            if _drop(claim):
+                del sizes[claim]
         return self._fits(size, sum(sizes.values()))
 
     def _fits(self, size: int, used: int) -> bool:
         # A cache must not take the last of a disk from uploads and the database.
         return used + size <= self.max_bytes and size <= shutil.disk_usage(self.root).free / 2
+
+
+def _drop(claim: Path) -> bool:
+    """False if its folder is in use."""
+    with claim.open() as held:
+        if free := _take(held):
+            with suppress(FileNotFoundError):
+                shutil.rmtree(claim.with_suffix(""))
+            claim.unlink()
+        return free
 
 
 def _take(file: IO[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Deletes stored files that no row names, and what killed processes left in `incoming`."""
+"""Deletes stored files that no row names, and what lies unused on this machine."""
 
 import logging
 import re
@@ -16,7 +16,7 @@ from django.utils import timezone
 
 from snellen_platform.operations.agreement import require_same_files
 from snellen_platform.operations.models import Stamp
-from snellen_platform.work import blobs
+from snellen_platform.work import blobs, machine
 from snellen_platform.work.locks import lock
 from snellen_platform.work.models import Chore
 from snellen_platform.work.storage import store
@@ -26,6 +26,8 @@ logger = logging.getLogger(__name__)
 # A file is stored before its row is saved, and a large import takes hours in between.
 GRACE = timedelta(days=1)
 DERIVED_KEPT = timedelta(days=7)
+# So that a deleted challenge's photos leave the workers' disks too.
+CACHED_KEPT = timedelta(days=7)
 INCOMING_KEPT = timedelta(days=2)
 EVERY = timedelta(hours=1)
 # Whoever holds this lock, shared, can count on no file being deleted.
@@ -42,6 +44,7 @@ def _collect_for_ever() -> None:
         time.sleep(EVERY.total_seconds() / 12)
         try:
             clear_incoming()
+            clear_caches()
             collect_if_due()
         except Exception:
             logger.exception("Old files could not be cleared")
@@ -104,3 +107,8 @@ def clear_incoming() -> None:
         with suppress(FileNotFoundError):  # It is in use, then.
             if all(path.lstat().st_mtime < old for path in (entry, *entry.rglob("*"))):
                 shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+
+
+def clear_caches() -> None:
+    for cache in (machine.cache(), blobs.copies()):
+        cache.drop_unused(time.time() - CACHED_KEPT.total_seconds())

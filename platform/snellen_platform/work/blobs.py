@@ -106,17 +106,20 @@ def fetch(digest: str, path: Path) -> None:
         os.fsync(target.fileno())
 
 
+def copies() -> Cache:
+    """Apart from the cache of frames, whose folders containers mount. These include labels."""
+    return Cache(settings.SNELLEN_HOME / "copies", settings.SNELLEN_COPIES_BYTES)
+
+
 @contextmanager
 def local(digest: str) -> Iterator[Path]:
     """The file on this machine, for as long as the context lasts."""
     if not settings.SNELLEN_BUCKET:
         yield Path(store().path(name_of(digest)))
         return
-    # Apart from the cache of frames, whose folders containers mount. These include labels.
-    copies = Cache(settings.SNELLEN_HOME / "copies", settings.SNELLEN_COPIES_BYTES)
-    size = store().size(name_of(digest))
+    size, cache = store().size(name_of(digest)), copies()
     with ExitStack() as stack:
-        kept = stack.enter_context(copies.folder(digest, size)) if size >= KEPT_FROM_BYTES else None
+        kept = stack.enter_context(cache.folder(digest, size)) if size >= KEPT_FROM_BYTES else None
         path = (kept or stack.enter_context(scratch())) / digest
         with path.with_name("lock").open("a") as turn:
             fcntl.flock(turn, fcntl.LOCK_EX)  # Of several workers, one downloads.
