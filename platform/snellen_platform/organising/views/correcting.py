@@ -61,7 +61,8 @@ def correct(request: HttpRequest, slug: str, task: str, dataset: str) -> HttpRes
         del form.fields["value" if case.size else "mask"]
         if choices := shown.task.rules.reading().choices:
             offered = [(value, f"{value}: {name}" if name else value) for value, name in choices]
-            form.fields["value"].widget = forms.RadioSelect(choices=offered)
+            # A radio button cannot be cleared, and a dropped case must have no value.
+            form.fields["value"].widget = forms.RadioSelect(choices=[*offered, ("", "No value")])
         context["label"] = corrections.label_of(shown, case)
     if form.is_valid():
         with errors_on(form):

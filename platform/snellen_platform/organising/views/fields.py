@@ -37,7 +37,9 @@ class YamlField(forms.CharField):
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
-        return yaml.safe_dump(value, sort_keys=False, allow_unicode=True, default_flow_style=None)
+        return yaml.safe_dump(
+            value, sort_keys=False, allow_unicode=True, default_flow_style=None, width=56
+        )
 
     def clean(self, value: Any) -> dict[str, Any]:
         try:

@@ -52,7 +52,7 @@ class ImportForm(forms.Form):
     archive = UploadField(
         label="A zip",
         required=False,
-        help_text="Of a folder with a challenge.yaml and data, the MMAC download, or an export.",
+        help_text="The MMAC download, an export, or a folder with a challenge.yaml and data.",
     )
     spec = UploadField(
         label="A challenge.yaml",
