@@ -10,7 +10,6 @@ from snellen_platform import home
 
 home.start()
 
-import pytest
 from django.apps import apps
 
 from snellen_evaluator.challenge.locate import locate
@@ -116,6 +115,8 @@ def leaderboards():
 
 def reopened():
     """Every stored answer is read, and must score as it once did."""
+    import pytest  # Here, since the other scenes also run in the server's image, which lacks it.
+
     for entry in Entry.objects.all():
         version, stored = entry.score.truth, entry.score.metrics["score"]
         again = assess(entry.round.task, version, answers_of(entry, version))
