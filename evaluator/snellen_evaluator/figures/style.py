@@ -1,7 +1,6 @@
 """The look that every figure shares. Nothing here changes matplotlib's global settings."""
 
 import textwrap
-import unicodedata
 from collections.abc import Sequence
 
 from matplotlib.artist import Artist
@@ -9,6 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 from matplotlib.text import Text
+from rich.cells import cell_len
 
 from snellen_evaluator.errors import printable
 from snellen_evaluator.resampling import Floats
@@ -56,7 +56,7 @@ def dress(axes: Axes, x: str, y: str) -> Axes:
 def named_rows(names: Sequence[str], x: str, *, row_height: float = 0.3) -> tuple[Figure, Axes]:
     """A canvas with a row for each name, from the top down, that grows to fit them."""
     shown = [shorten(name) for name in names]
-    width = 4.6 + 0.085 * max((len(name) + _wide(name) for name in shown), default=0)
+    width = 4.6 + 0.085 * max(map(cell_len, shown), default=0)
     figure, axes = canvas(x, width=width, height=1.1 + row_height * len(names))
     axes.set_yticks(range(len(names)), shown, parse_math=False)
     axes.set_ylim(len(names) - 0.4, -0.6)
@@ -107,12 +107,9 @@ def headed(figure: Figure, *lines: str) -> Figure:
 def widen_fonts(artist: Artist) -> None:
     """Matplotlib's own font has no East Asian letters."""
     for text in artist.findobj(Text):
-        if _wide(text.get_text()):
-            text.set_fontfamily(["sans-serif", *filter(get_font_names().__contains__, _EAST_ASIAN)])
-
-
-def _wide(text: str) -> int:
-    return sum(unicodedata.east_asian_width(letter) in "WF" for letter in text)
+        if any(cell_len(letter) > 1 for letter in text.get_text()):
+            installed = get_font_names()
+            text.set_fontfamily(["sans-serif", *(f for f in _EAST_ASIAN if f in installed)])
 
 
 def _make_room(figure: Figure, centred: Artist) -> None:

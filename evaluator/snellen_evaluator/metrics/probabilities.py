@@ -49,14 +49,14 @@ def _areas(positive: Flags, scores: Floats, weights: Weights, auprc: bool) -> Fl
     def reduce(counts: Counts) -> Floats:
         false_alarms, found, ties = counts[:size], counts[size : 2 * size], counts[2 * size :]
         false_alarms[tied_steps] += ties
-        _accumulate(false_alarms, side)
+        _accumulate(false_alarms)
         positives = found.sum(axis=0).astype(np.float64)
         pairs = positives * false_alarms[-1]
         exact = np.float32 if pairs.max() < 2**24 else np.float64
         outranked = _dot(found, false_alarms, exact) - _dot(found[tied_steps], ties, exact) / 2
         rows = [positives, 1 - ratio(outranked, pairs)]
         if auprc:
-            hits = _accumulate(found.copy(), side)
+            hits = _accumulate(found.copy())
             precision = np.divide(hits, np.maximum(hits + false_alarms, 1), dtype=np.float64)
             rows.append(ratio(_dot(found, precision, np.float64), positives))
         return np.array(rows)
@@ -79,8 +79,9 @@ def _dot(first: NDArray[Any], second: NDArray[Any], dtype: type[np.floating[Any]
     return np.asarray(np.einsum("ij,ij->j", first, second, dtype=dtype), np.float64)
 
 
-def _accumulate(rows: Counts, side: int) -> Counts:
+def _accumulate(rows: Counts) -> Counts:
     """A running sum over the steps, in place. `cumsum` goes cell by cell, many times slower."""
+    side = isqrt(len(rows))
     square = rows.reshape(side, side, -1)
     # Down each column, then along their totals, which every later column takes on.
     for before, row in (*pairwise(square), *pairwise(square[-1])):

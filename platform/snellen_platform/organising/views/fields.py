@@ -37,6 +37,7 @@ class YamlField(forms.CharField):
     def prepare_value(self, value: Any) -> Any:
         if not isinstance(value, dict):
             return value
+        # Narrow enough that a desktop page does not wrap its lines a second time.
         return yaml.safe_dump(
             value, sort_keys=False, allow_unicode=True, default_flow_style=None, width=56
         )
